@@ -1,0 +1,52 @@
+cmake_minimum_required(VERSION 3.25)
+project(Sordino VERSION 0.1.0 LANGUAGES CXX)
+
+option(SORDINO_BUILD_TESTS "Build the tests and the benchmarks' programs" ON)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+
+# No contraction: a product and a sum must round alike in every tile shape of a kernel, or a
+# row's result would depend on its batch.
+add_compile_options(-Wall -Wextra -Werror -ffp-contract=off -fno-math-errno)
+
+include(cmake/Targets.cmake)
+
+find_package(CLI11 CONFIG REQUIRED)
+find_package(CURL REQUIRED)
+find_package(dnnl CONFIG REQUIRED)
+find_package(fmt CONFIG REQUIRED)
+find_package(hwy CONFIG REQUIRED)
+find_package(indicators CONFIG REQUIRED)
+find_package(nlohmann_json CONFIG REQUIRED)
+find_package(OpenMP REQUIRED)
+find_package(OpenSSL REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(prometheus-cpp CONFIG REQUIRED)
+find_package(spdlog CONFIG REQUIRED)
+find_package(Threads REQUIRED)
+find_package(tomlplusplus CONFIG REQUIRED)
+find_package(utf8proc CONFIG REQUIRED)
+pkg_check_modules(sodium REQUIRED IMPORTED_TARGET libsodium)
+
+# Each folder depends only on those before it.
+set(SORDINO_FOLDERS base oblivious json hub tokenizer chat model cache engine server cli)
+foreach(folder IN LISTS SORDINO_FOLDERS)
+  add_subdirectory(src/${folder})
+endforeach()
+
+if(SORDINO_BUILD_TESTS)
+  enable_testing()
+  find_package(GTest CONFIG REQUIRED)
+  add_subdirectory(tests)
+  add_subdirectory(bench)
+endif()

@@ -1,0 +1,61 @@
+# Every target installs what it needs under .env/. The one prerequisite is micromamba, mamba or conda.
+
+CONDA ?= $(firstword $(shell command -v micromamba; command -v mamba; command -v conda) $(MAMBA_EXE) $(CONDA_EXE))
+BUILD_ENV := $(CURDIR)/.env/build
+TEST_ENV := $(CURDIR)/.env/test
+CMAKE := "$(BUILD_ENV)/bin/cmake"
+PYTHON := "$(TEST_ENV)/bin/python"
+
+.PHONY: build demo test lint format bench clean
+
+build: build/build.ninja
+	@$(CMAKE) --build build --target sordino
+
+demo: build
+	@build/bin/sordino demo
+
+test: build/build.ninja .env/test.done
+	$(CMAKE) --build build
+	"$(BUILD_ENV)/bin/ctest" --test-dir build --output-on-failure --parallel
+	$(PYTHON) -m pytest
+
+lint: build/build.ninja .env/test.done
+	.ci/lint
+
+format: .env/test.done
+	git ls-files -z -co --exclude-standard '*.cc' '*.h' | xargs -0 "$(TEST_ENV)/bin/clang-format" -i
+	$(PYTHON) -m ruff format
+
+bench: build/build.ninja .env/bench.done
+	$(CMAKE) --build build --target sordino sordino_bench
+	$(PYTHON) -m bench $(BENCH)
+
+clean:
+	rm -rf build
+
+build/build.ninja: .env/build.done
+	$(CMAKE) --fresh -S . -B build -G Ninja --toolchain cmake/Environment.cmake
+
+# $(call create,PREFIX,FILE)
+define create
+	@test -n "$(CONDA)" || { echo "Sordino needs micromamba, mamba or conda on PATH:" \
+	  "https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html" >&2; exit 1; }
+	rm -rf "$(1)"
+	"$(CONDA)" env create --yes --quiet --prefix "$(1)" --file $(2)
+endef
+
+.env/build.done: environment.yml
+	$(call create,$(BUILD_ENV),$<)
+	@touch $@
+
+.env/test.done: tests/environment.yml tests/requirements.txt
+	$(call create,$(TEST_ENV),$<)
+	$(PYTHON) -m pip install --quiet --requirement tests/requirements.txt
+	@touch $@
+
+# llama.cpp is compiled here, for this CPU.
+.env/bench.done: bench/requirements.txt .env/test.done .env/build.done
+	PATH="$(BUILD_ENV)/bin:$$PATH" CC=x86_64-conda-linux-gnu-gcc CXX=x86_64-conda-linux-gnu-g++ \
+	  CMAKE_ARGS="-DGGML_NATIVE=ON -DLLAVA_BUILD=OFF" \
+	  $(PYTHON) -m pip install --no-cache-dir --no-binary llama-cpp-python --requirement $<
+	@touch $@

@@ -1,0 +1,21 @@
+# sordino_library(NAME [dependencies...]): the static library sordino_NAME, of every source below
+# the current folder.
+function(sordino_library name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
+  add_library(sordino_${name} STATIC ${sources})
+  target_include_directories(sordino_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(sordino_${name} PUBLIC ${ARGN})
+endfunction()
+
+# sordino_test(NAME [dependencies...]): the program NAME_test, of every source in the current
+# folder. Its suites named *Taint run a second time under memcheck, which reports each branch and
+# address that depends on a secret; see tests/support/taint.h.
+function(sordino_test name)
+  file(GLOB sources CONFIGURE_DEPENDS *.cc)
+  add_executable(${name}_test ${sources})
+  target_link_libraries(${name}_test PRIVATE sordino_test_support ${ARGN})
+  add_test(NAME ${name} COMMAND ${name}_test --gtest_filter=-*Taint.*)
+  add_test(NAME ${name}_taint
+           COMMAND ${VALGRIND} --quiet --error-limit=no $<TARGET_FILE:${name}_test>
+                   --gtest_filter=*Taint.*)
+endfunction()

@@ -1,0 +1,21 @@
+// Whole-file reads and writes.
+#pragma once
+
+#include <filesystem>
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+#include <string_view>
+
+#include "base/result.h"
+
+namespace sordino {
+
+Result<std::string> ReadFile(const std::filesystem::path& path);
+
+// For public files only: the parser branches on every byte.
+Result<nlohmann::json> ReadJsonFile(const std::filesystem::path& path);
+
+// A reader sees the old content or the new, never a part. An existing file keeps its mode.
+Status WriteFileAtomically(const std::filesystem::path& path, std::string_view content);
+
+}  // namespace sordino

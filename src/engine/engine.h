@@ -1,0 +1,55 @@
+// Runs requests and encodes documents, on a thread of its own.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/result.h"
+#include "engine/document.h"
+#include "engine/generation.h"
+#include "engine/request.h"
+
+namespace sordino {
+
+struct EngineLoad {
+  size_t running_requests = 0;
+  size_t waiting_requests = 0;
+  size_t preemptions = 0;     // Since start.
+  double kv_cache_usage = 0;  // Of the running requests' share, from 0 to 1.
+  size_t pending_segments = 0;
+  size_t published_tokens = 0;
+};
+
+// Thread-safe. It must outlive its generations.
+class Engine {
+ public:
+  virtual ~Engine() = default;
+
+  // The most that a prompt and its max_tokens may come to, in tokens.
+  virtual size_t max_context() const = 0;
+  // Every prompt token must be less than this.
+  virtual size_t vocabulary_size() const = 0;
+
+  // Queues a request, whose prompt is not empty and which keeps the two limits above.
+  //
+  // Reveals: the lengths of prompt and reply, and the cached ranges that it hits.
+  virtual std::unique_ptr<Generation> Submit(Request request) = 0;
+
+  // Queues a document for encoding. It replaces the one of the same id once it is ready, and costs
+  // nothing if that has the same digest and audience. Fails, changing nothing, if it is too short
+  // to ever be matched, or if the cache has no room for it.
+  virtual Status Publish(DocumentInfo info, std::vector<Token> tokens) = 0;
+  // False if there is no such document.
+  virtual bool Withdraw(const std::string& id) = 0;
+  // In order of id.
+  virtual std::vector<DocumentStatus> Documents() const = 0;
+
+  virtual EngineLoad Load() const = 0;
+
+  // Ends every request, present and future, with Finish::kShutdown.
+  virtual void Stop() = 0;
+};
+
+}  // namespace sordino

@@ -1,0 +1,61 @@
+// What the engine is asked, and what it answers.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "cache/tenant.h"
+#include "oblivious/secret.h"
+
+namespace sordino {
+
+enum class CacheMode {
+  kAuto,   // The tenant's own prefixes, and published text.
+  kExact,  // Only KV that a cold run would compute too.
+  kOff,    // Nothing is read or written.
+};
+
+struct Sampling {
+  float temperature = 1;  // Zero takes the likeliest token.
+  float top_p = 1;
+  float min_p = 0;
+  uint32_t top_k = 0;  // Zero is no limit.
+  std::optional<uint64_t> seed;
+};
+
+constexpr size_t kMaxTopLogprobs = 20;
+
+struct Request {
+  TenantId tenant{};
+  SecretText cache_salt;
+  CacheMode cache_mode = CacheMode::kAuto;
+  std::vector<Token> prompt;
+  size_t max_tokens = 1;
+  bool ignore_eos = false;
+  Sampling sampling;
+  // When set, each step has its token's logprob, and this many of the likeliest tokens.
+  std::optional<size_t> top_logprobs;
+};
+
+// Where the KV of a prompt token came from.
+enum class Source : uint8_t { kComputed, kPrefix, kShared, kRecomputed };
+
+struct ScoredToken {
+  Token token;
+  Secret<float> logprob;  // Of the model's own distribution, whatever the sampling. Finite.
+};
+
+enum class Finish {
+  kEos,       // The step's token ends the reply, and is no part of its text.
+  kLength,    // The step's token is the last that max_tokens allows.
+  kShutdown,  // The engine stopped. The step has no token.
+};
+
+struct Step {
+  ScoredToken chosen;
+  std::vector<ScoredToken> top;  // Likeliest first.
+  std::optional<Finish> finish;
+};
+
+}  // namespace sordino

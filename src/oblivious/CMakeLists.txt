@@ -1,0 +1,1 @@
+sordino_library(oblivious sordino_base PkgConfig::sodium)

@@ -1,0 +1,3 @@
+add_library(sordino_test_support INTERFACE)
+target_include_directories(sordino_test_support INTERFACE ${PROJECT_SOURCE_DIR}/tests)
+target_link_libraries(sordino_test_support INTERFACE sordino_oblivious GTest::gmock_main)
