@@ -1,0 +1,23 @@
+// Reads JSON whose strings and token ids are secret.
+#pragma once
+
+#include <cstddef>
+
+#include "base/result.h"
+#include "json/value.h"
+#include "oblivious/secret.h"
+
+namespace sordino::json {
+
+// How deeply arrays and objects may nest.
+constexpr size_t kMaxDepth = 64;
+
+// Every string of the result is valid UTF-8. An array of one or more numbers, all written as plain
+// digits, becomes Tokens, and an id over 32 bits saturates. A leading byte order mark is skipped.
+// No error quotes the body.
+//
+// Reveals: the structure, keys and other numbers; each string's length as written and unescaped;
+// the extent and count of each Tokens; and which rule a malformed body broke.
+Result<Value> Parse(SecretView body);
+
+}  // namespace sordino::json
