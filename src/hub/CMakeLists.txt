@@ -1,0 +1,1 @@
+sordino_library(hub sordino_base CURL::libcurl indicators::indicators OpenSSL::Crypto)

@@ -46,6 +46,9 @@ class ModelSource {
   ModelSource(std::string name, std::filesystem::path folder,
               std::shared_ptr<const hub::Repository> repository);
 
+  // Whether `file` now lies in the folder.
+  Result<bool> Obtain(std::string_view file, bool is_optional) const;
+
   std::string name_;
   std::filesystem::path folder_;
   std::shared_ptr<const hub::Repository> repository_;  // Null for a plain folder.
