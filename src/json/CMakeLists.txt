@@ -1,0 +1,1 @@
+sordino_library(json sordino_oblivious)

@@ -16,7 +16,7 @@ constexpr size_t kMaxDepth = 64;
 // digits, becomes Tokens, and an id over 32 bits saturates. A leading byte order mark is skipped.
 // No error quotes the body.
 //
-// Reveals: the structure, keys and other numbers; each string's length as written and unescaped;
+// Reveals: the body's length, structure, keys and other numbers; each string's unescaped length;
 // the extent and count of each Tokens; and which rule a malformed body broke.
 Result<Value> Parse(SecretView body);
 

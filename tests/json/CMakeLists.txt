@@ -1,0 +1,1 @@
+sordino_test(json sordino_json)
