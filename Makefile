@@ -1,6 +1,7 @@
 # Every target installs what it needs under .env/. The one prerequisite is micromamba, mamba or conda.
 
-CONDA ?= $(firstword $(shell command -v micromamba; command -v mamba; command -v conda) $(MAMBA_EXE) $(CONDA_EXE))
+CONDA ?= $(firstword $(shell command -v micromamba || command -v mamba || command -v conda || true) \
+                     $(MAMBA_EXE) $(CONDA_EXE))
 BUILD_ENV := $(CURDIR)/.env/build
 TEST_ENV := $(CURDIR)/.env/test
 CMAKE := "$(BUILD_ENV)/bin/cmake"
@@ -27,7 +28,7 @@ format: .env/test.done
 	$(PYTHON) -m ruff format
 
 bench: build/build.ninja .env/bench.done
-	$(CMAKE) --build build --target sordino sordino_bench
+	$(CMAKE) --build build --target sordino sordino_probe
 	$(PYTHON) -m bench $(BENCH)
 
 clean:

@@ -1,0 +1,5 @@
+# The benchmarks' and the reference tests' way into the decoder.
+file(GLOB sources CONFIGURE_DEPENDS probe/*.cc)
+add_executable(sordino_probe ${sources})
+target_include_directories(sordino_probe PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(sordino_probe PRIVATE sordino_model CLI11::CLI11 DNNL::dnnl)

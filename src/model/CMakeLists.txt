@@ -1,0 +1,1 @@
+sordino_library(model sordino_oblivious sordino_hub)

@@ -1,0 +1,1 @@
+"""Measures Sordino beside its peers. `make bench` runs it."""

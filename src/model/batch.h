@@ -1,0 +1,41 @@
+// The input of one forward pass: rows from any requests, at any positions.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "oblivious/secret.h"
+
+namespace sordino {
+
+// KV is stored in pages. Page i of a sequence holds its positions from i * kPageTokens on.
+constexpr size_t kPageTokens = 16;
+enum class PageId : uint32_t {};
+
+// LongRoPE has one set of frequencies for short sequences and one for long; other models have
+// only the first. Keys made under one are of no use under the other.
+enum class RopeRange : uint8_t { kShort, kLong };
+
+// The next `rows` rows of a batch belong to one sequence, in rising order of position. Each
+// attends to every earlier position, whose KV is in `pages` already or is a row of the batch.
+struct SequenceRows {
+  std::span<const PageId> pages;
+  size_t rows = 0;
+  RopeRange rope_range = RopeRange::kShort;
+};
+
+struct Batch {
+  std::vector<SequenceRows> sequences;
+  std::vector<Token> tokens;        // [rows]
+  std::vector<uint32_t> positions;  // [rows]
+  std::vector<uint32_t> outputs;    // The rows whose logits are wanted, rising.
+};
+
+// Consecutive positions of one sequence's KV.
+struct KvRange {
+  std::span<const PageId> pages;
+  size_t first = 0;
+};
+
+}  // namespace sordino

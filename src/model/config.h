@@ -1,0 +1,49 @@
+// What a model's config.json and generation_config.json say.
+#pragma once
+
+#include <filesystem>
+#include <nlohmann/json_fwd.hpp>
+#include <vector>
+
+#include "base/result.h"
+#include "model/device.h"
+#include "model/family.h"
+#include "model/rope.h"
+#include "model/sampling.h"
+
+namespace sordino {
+
+struct ModelConfig {
+  Family family;
+  size_t vocabulary_size = 0;
+  size_t hidden_size = 0;
+  size_t mlp_size = 0;
+  size_t query_heads = 0;
+  KvShape kv;
+  size_t max_context = 0;
+  float norm_epsilon = 0;
+  float attention_scale = 0;
+  Activation activation = Activation::kSilu;
+  bool tied_embeddings = false;
+  bool attention_bias = false;  // On all four of attention's products.
+
+  std::vector<size_t> windows;  // For each layer; zero where it sees everything.
+  Rope rope;                    // Of the layers that see everything.
+  Rope window_rope;             // Of the others.
+
+  std::vector<uint32_t> eos_tokens;
+  Sampling default_sampling;
+
+  RopeRange RangeOf(size_t sequence_tokens) const {
+    return sequence_tokens > rope.short_range_tokens ? RopeRange::kLong : RopeRange::kShort;
+  }
+};
+
+// What is not supported is refused by name. `generation` may be an empty object.
+Result<ModelConfig> ParseModelConfig(const nlohmann::json& config,
+                                     const nlohmann::json& generation);
+
+// From a folder's config.json, and its generation_config.json if it has one.
+Result<ModelConfig> ReadModelConfig(const std::filesystem::path& folder);
+
+}  // namespace sordino

@@ -1,0 +1,41 @@
+// Weights, laid out in the order that the product kernel reads them.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "base/memory.h"
+#include "model/cpu/tensor.h"
+#include "model/device.h"
+
+namespace sordino::cpu {
+
+// A group of one weight row is this many 32-bit words. For int8, the last is the group's scale.
+constexpr size_t WordsPerGroup(WeightFormat format) {
+  return format == WeightFormat::kInt8   ? kGroup / 4 + 1
+         : format == WeightFormat::kBf16 ? kGroup / 2
+                                         : kGroup;
+}
+
+// A panel is two vectors' worth of weight rows, one in each lane, so that a kernel multiplies
+// whole vectors by one input at a time. With a gate, the first vector holds gate rows and the
+// second the rows that they gate.
+struct PackedLinear final : Linear {
+  WeightFormat format = WeightFormat::kInt8;
+  size_t inputs = 0;
+  size_t groups = 0;
+  size_t panels = 0;
+  size_t panel_words = 0;
+  Mapping words;                // [panels][groups][words per group][2 * lanes]
+  std::optional<RmsNorm> norm;  // Its weights are padded to whole groups.
+  std::vector<float> bias;      // [panels * 2 * lanes]
+  std::optional<Activation> gate;
+
+  const uint32_t* Panel(size_t panel) const { return words.As<uint32_t>() + panel * panel_words; }
+};
+
+Result<std::unique_ptr<Linear>> Pack(const LinearSource& source, WeightFormat format,
+                                     size_t threads);
+
+}  // namespace sordino::cpu

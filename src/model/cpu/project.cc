@@ -1,0 +1,167 @@
+// A linear layer in two passes: the first norms and quantizes the input, and the second
+// multiplies, and applies the bias, gate or residual while the sums are at hand.
+#include <algorithm>
+
+#include "model/cpu/kernels.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "model/cpu/project.cc"
+#include "base/simd.h"
+#include "model/cpu/product_tile-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace sordino::cpu::HWY_NAMESPACE {
+namespace {
+
+// A task multiplies about this much input, which stays in the second-level cache.
+constexpr size_t kTaskInputBytes = size_t{256} << 10U;
+constexpr size_t kMinTaskTiles = 16;
+constexpr size_t kTasksPerThread = 16;
+// How far ahead of a lone tile's reads the weights are asked for.
+constexpr size_t kStreamAheadWords = 512;
+
+// x * sigmoid(z), where z is x for SiLU and a cubic in x for GELU's tanh form.
+HWY_INLINE Floats Activate(Activation activation, Floats x) {
+  constexpr float kGelu = -1.5957691216F * kLog2E;
+  const Floats slope =
+      activation == Activation::kSilu
+          ? hn::Set(kF, -kLog2E)
+          : hn::MulAdd(hn::Mul(x, x), hn::Set(kF, 0.044715F * kGelu), hn::Set(kF, kGelu));
+  const Floats exponential = Exp2(hn::Min(hn::Mul(x, slope), hn::Set(kF, 100.0F)));
+  return hn::Div(x, hn::Add(exponential, hn::Set(kF, 1.0F)));
+}
+
+template <WeightFormat kFormat>
+class Projection {
+ public:
+  Projection(Workers& workers, const PackedLinear& linear, size_t rows)
+      : workers_(workers),
+        linear_(linear),
+        rows_(rows),
+        tiles_(DivideUp(rows, kMaxTileRows)),
+        tile_rows_(DivideUp(rows, tiles_)),
+        inputs_(workers.Scratch<Input>(rows * linear.groups)) {}
+
+  void Run(const CpuTensor& in, Device::Into into, CpuTensor& out) {
+    const size_t tiles_per_task = 2;
+    workers_.Run(DivideUp(tiles_, tiles_per_task), [&](size_t task, size_t) {
+      const size_t end = std::min(rows_, (task + 1) * tiles_per_task * tile_rows_);
+      for (size_t row = task * tiles_per_task * tile_rows_; row < end; ++row) PrepareRow(in, row);
+    });
+
+    const size_t tile_bytes = tile_rows_ * linear_.groups * sizeof(Input);
+    const size_t bands = DivideUp(tiles_, std::max(kMinTaskTiles, kTaskInputBytes / tile_bytes));
+    // Few rows are bound by memory, which long runs read best.
+    const size_t wanted = workers_.threads() * (tiles_ > 2 ? kTasksPerThread : 1);
+    const size_t runs = std::min(linear_.panels, DivideUp(wanted, bands));
+    workers_.Run(bands * runs, [&](size_t task, size_t) {
+      const size_t band = task / runs;
+      const size_t run = task % runs;
+      for (size_t panel = run * linear_.panels / runs; panel < (run + 1) * linear_.panels / runs;
+           ++panel) {
+        MultiplyPanel(panel, band * tiles_ / bands, (band + 1) * tiles_ / bands, into, out);
+      }
+    });
+  }
+
+ private:
+  using Input = InputGroup<kFormat>;
+
+  size_t RowsOf(size_t tile) const { return std::min(tile_rows_, rows_ - tile * tile_rows_); }
+  Input* InputsOf(size_t tile) const { return inputs_ + tile * tile_rows_ * linear_.groups; }
+
+  void PrepareRow(const CpuTensor& in, size_t row) {
+    const float* values = in.Row(row);
+    const RmsNorm* norm = linear_.norm ? &*linear_.norm : nullptr;
+    const Floats factor = norm ? InverseRms(values, linear_.inputs, norm->epsilon) : hn::Zero(kF);
+    const size_t tile = row / tile_rows_;
+    Input* prepared = InputsOf(tile) + row % tile_rows_;
+    for (size_t first = 0; first < linear_.inputs; first += kGroup, prepared += RowsOf(tile)) {
+      Group group;
+#pragma GCC unroll 16
+      for (size_t i = 0; i < kGroupVectors; ++i) {
+        const size_t column = first + i * kLanes;
+        group[i] = hn::LoadU(kF, values + column);
+        if (norm) {
+          group[i] = hn::Mul(hn::Mul(group[i], factor), hn::LoadU(kF, &norm->weights[column]));
+        }
+      }
+      if constexpr (kFormat == WeightFormat::kInt8) {
+        Quantize<Operand::kInputs>(group, *prepared);
+      } else {
+        std::memcpy(prepared->values, group, sizeof group);
+      }
+    }
+  }
+
+  void MultiplyPanel(size_t panel, size_t first_tile, size_t end_tile, Device::Into into,
+                     CpuTensor& out) const {
+    // The tiles share the fetching of the next panel.
+    const size_t tiles = end_tile - first_tile;
+    const size_t lines = DivideUp(linear_.panel_words / linear_.groups, kLineWords * tiles);
+    const uint32_t* weights = linear_.Panel(panel);
+    const uint32_t* ahead = weights + (tiles == 1 ? kStreamAheadWords : linear_.panel_words);
+    for (size_t tile = first_tile; tile < end_tile; ++tile) {
+      const size_t fetched = (tile - first_tile) * lines * linear_.groups * kLineWords;
+      const Lookahead lookahead{ahead + fetched, fetched < linear_.panel_words ? lines : 0};
+      const size_t rows = RowsOf(tile);
+      TileSums sums;
+      MultiplyRows<kFormat>(rows, InputsOf(tile), weights, linear_.groups, lookahead, sums);
+      for (size_t row = 0; row < rows; ++row) {
+        Finish(sums[row], panel, into, out.Row(tile * tile_rows_ + row));
+      }
+    }
+  }
+
+  HWY_INLINE void Finish(const Floats (&sums)[2], size_t panel, Device::Into into,
+                         float* out) const {
+    if (linear_.gate) {
+      return hn::Store(hn::Mul(Activate(*linear_.gate, sums[0]), sums[1]), kF,
+                       out + panel * kLanes);
+    }
+    for (size_t side = 0; side < 2; ++side) {
+      const size_t column = (2 * panel + side) * kLanes;
+      Floats result = hn::Add(sums[side], hn::LoadU(kF, &linear_.bias[column]));
+      if (into == Device::Into::kAdd) result = hn::Add(result, hn::Load(kF, out + column));
+      hn::Store(result, kF, out + column);
+    }
+  }
+
+  Workers& workers_;
+  const PackedLinear& linear_;
+  size_t rows_;
+  size_t tiles_;
+  size_t tile_rows_;
+  Input* inputs_;  // [tiles][groups][the tile's rows]
+};
+
+}  // namespace
+
+void ProjectRows(Workers& workers, const PackedLinear& linear, const CpuTensor& in, size_t rows,
+                 Device::Into into, CpuTensor& out) {
+  switch (linear.format) {
+    case WeightFormat::kInt8:
+      return Projection<WeightFormat::kInt8>(workers, linear, rows).Run(in, into, out);
+    case WeightFormat::kBf16:
+      return Projection<WeightFormat::kBf16>(workers, linear, rows).Run(in, into, out);
+    case WeightFormat::kF32:
+      return Projection<WeightFormat::kF32>(workers, linear, rows).Run(in, into, out);
+  }
+}
+
+}  // namespace sordino::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace sordino::cpu {
+
+HWY_EXPORT(ProjectRows);
+
+void Project(Workers& workers, const PackedLinear& linear, const CpuTensor& in, size_t rows,
+             Device::Into into, CpuTensor& out) {
+  Check(rows > 0 && in.columns() == linear.inputs && !(linear.gate && into == Device::Into::kAdd));
+  HWY_DYNAMIC_DISPATCH(ProjectRows)(workers, linear, in, rows, into, out);
+}
+
+}  // namespace sordino::cpu
+#endif

@@ -1,0 +1,58 @@
+// The forward pass of every family, over any device.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "model/batch.h"
+#include "model/config.h"
+#include "model/device.h"
+#include "model/parameters.h"
+
+namespace sordino {
+
+// The most rows that a batch may have, and the most of them that may be outputs.
+constexpr size_t kMaxBatchRows = 512;
+constexpr size_t kMaxBatchOutputs = 64;
+
+// For one thread at a time. Reveals: the batches' shapes, positions and pages.
+class Decoder {
+ public:
+  // Has room for the KV of pages 0 to pages - 1.
+  Decoder(ModelConfig config, std::unique_ptr<Device> device, Parameters parameters, size_t pages);
+
+  const ModelConfig& config() const { return config_; }
+  size_t pages() const { return pages_; }
+
+  // Stores every row's KV, and computes the outputs' logits.
+  void Forward(const Batch& batch);
+
+  // Of the last batch's outputs: [outputs][vocabulary].
+  std::vector<Secret<float>> ReadLogits(size_t outputs);
+
+  // One job for each of the last batch's outputs. Only ids below `vocabulary_size` are chosen.
+  std::vector<Sampled> Sample(std::span<const SampleJob> jobs, size_t vocabulary_size);
+
+  // Copies KV to other positions, turning its keys to suit them.
+  void MoveKv(KvRange from, KvRange to, size_t tokens, RopeRange range);
+
+ private:
+  // hidden += norm(linear(in)), or without the norm.
+  void AddToHidden(const Linear& linear, const std::optional<RmsNorm>& norm, const Tensor& in,
+                   size_t rows);
+
+  ModelConfig config_;
+  std::unique_ptr<Device> device_;
+  Parameters parameters_;
+  size_t pages_;
+  std::unique_ptr<KvStore> kv_;
+  std::unique_ptr<Tensor> hidden_;    // [rows][hidden]
+  std::unique_ptr<Tensor> update_;    // [rows][hidden]
+  std::unique_ptr<Tensor> qkv_;       // [rows][(query heads + 2 KV heads) * head size]
+  std::unique_ptr<Tensor> attended_;  // [rows][query heads * head size]
+  std::unique_ptr<Tensor> inner_;     // [rows][MLP size]
+  std::unique_ptr<Tensor> logits_;    // [outputs][vocabulary]
+};
+
+}  // namespace sordino

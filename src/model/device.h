@@ -1,0 +1,130 @@
+// The kernels that a decoder runs on. All that depends on the hardware is behind this interface.
+//
+// Two contracts hold for every kernel. No branch or address depends on a token or an activation.
+// And a row's result is the same, bit for bit, whatever other rows share its batch.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/result.h"
+#include "model/batch.h"
+#include "model/sampling.h"
+#include "oblivious/secret.h"
+
+namespace sordino {
+
+enum class WeightFormat { kInt8, kBf16, kF32 };
+enum class Activation { kSilu, kGeluTanh };
+
+// x / sqrt(mean(x^2) + epsilon) * weights.
+struct RmsNorm {
+  std::vector<float> weights;
+  float epsilon = 0;
+};
+
+// y = W norm(x) + bias. With a gate, W has twice the rows and y = gate(first half) * second half.
+struct LinearSource {
+  size_t inputs = 0;
+  size_t outputs = 0;
+  // Fills a buffer with W's rows from the given one on. Thread-safe.
+  std::function<Status(size_t, std::span<float>)> read_rows{};
+  std::optional<RmsNorm> norm{};
+  std::vector<float> bias{};  // [outputs], or empty
+  std::optional<Activation> gate{};
+};
+
+constexpr size_t kMaxHeadSize = 256;
+
+struct KvShape {
+  size_t layers = 0;
+  size_t kv_heads = 0;
+  size_t head_size = 0;
+};
+
+struct AttentionLayer {
+  size_t index = 0;
+  size_t query_heads = 0;
+  size_t window = 0;  // A query sees this many positions, its own included. Zero is all.
+  float scale = 0;    // Of the product of a query and a key.
+  std::optional<RmsNorm> query_norm;
+  std::optional<RmsNorm> key_norm;
+};
+
+// For each row, the angles that turn element i of a head with element i + pairs.
+struct Rotations {
+  size_t pairs = 0;
+  std::vector<float> cosines;  // [rows][pairs]
+  std::vector<float> sines;    // [rows][pairs]
+};
+
+// What a device holds. Each is for use with the device that made it.
+class Linear {
+ public:
+  virtual ~Linear() = default;
+};
+class Tensor {
+ public:
+  virtual ~Tensor() = default;
+};
+class KvStore {
+ public:
+  virtual ~KvStore() = default;
+};
+
+// For one thread at a time. Kernels work on the first `rows` rows of their tensors.
+class Device {
+ public:
+  virtual ~Device() = default;
+
+  virtual std::string Description() const = 0;
+
+  virtual size_t AvailableBytes() const = 0;
+  virtual size_t LinearBytes(size_t inputs, size_t weight_rows, WeightFormat format) const = 0;
+  virtual size_t PageBytes(const KvShape& shape) const = 0;
+
+  virtual Result<std::unique_ptr<Linear>> LoadLinear(const LinearSource& source,
+                                                     WeightFormat format) = 0;
+  virtual std::unique_ptr<Tensor> NewTensor(size_t max_rows, size_t columns) = 0;
+  virtual std::unique_ptr<KvStore> NewKvStore(const KvShape& shape, size_t pages) = 0;
+
+  // Copy whole rows, from the first, between the host and a tensor.
+  virtual void Write(std::span<const Secret<float>> values, Tensor& tensor) = 0;
+  virtual void Read(const Tensor& tensor, std::span<Secret<float>> values) = 0;
+
+  // Moves the given rows, in rising order, to the front.
+  virtual void KeepRows(std::span<const uint32_t> rows, Tensor& tensor) = 0;
+
+  // out[i] = scale * W[tokens[i]], by sweeping all of W.
+  virtual void Embed(const Linear& table, std::span<const Token> tokens, float scale,
+                     Tensor& out) = 0;
+
+  enum class Into { kReplace, kAdd };
+  virtual void Project(const Linear& linear, const Tensor& in, size_t rows, Into into,
+                       Tensor& out) = 0;
+
+  // out += norm(in).
+  virtual void AddNormed(const RmsNorm& norm, const Tensor& in, size_t rows, Tensor& out) = 0;
+
+  // Each row of `qkv` is the query heads, the key heads, then the value heads. Norms and rotates
+  // its queries in place, and stores its keys, treated alike, and its values.
+  virtual void StoreKv(const AttentionLayer& layer, const Batch& batch, const Rotations& rotations,
+                       Tensor& qkv, KvStore& store) = 0;
+  virtual void Attend(const AttentionLayer& layer, const Batch& batch, const Tensor& qkv,
+                      const KvStore& store, Tensor& out) = 0;
+
+  // Copies `tokens` positions, turning each layer's keys by that layer's one row of rotations.
+  virtual void MoveKv(KvRange from, KvRange to, size_t tokens,
+                      std::span<const Rotations* const> rotations, KvStore& store) = 0;
+
+  // Job i chooses among the first `vocabulary_size` columns of row i.
+  virtual std::vector<Sampled> Sample(const Tensor& logits, size_t vocabulary_size,
+                                      std::span<const SampleJob> jobs) = 0;
+};
+
+}  // namespace sordino
