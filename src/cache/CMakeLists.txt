@@ -1,0 +1,1 @@
+sordino_library(cache sordino_oblivious PkgConfig::sodium)

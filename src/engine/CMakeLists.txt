@@ -1,0 +1,1 @@
+sordino_library(engine sordino_cache sordino_model)

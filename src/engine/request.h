@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "cache/tenant.h"
+#include "model/sampling.h"
 #include "oblivious/secret.h"
 
 namespace sordino {
@@ -15,16 +16,6 @@ enum class CacheMode {
   kExact,  // Only KV that a cold run would compute too.
   kOff,    // Nothing is read or written.
 };
-
-struct Sampling {
-  float temperature = 1;  // Zero takes the likeliest token.
-  float top_p = 1;
-  float min_p = 0;
-  uint32_t top_k = 0;  // Zero is no limit.
-  std::optional<uint64_t> seed;
-};
-
-constexpr size_t kMaxTopLogprobs = 20;
 
 struct Request {
   TenantId tenant{};
@@ -40,11 +31,6 @@ struct Request {
 
 // Where the KV of a prompt token came from.
 enum class Source : uint8_t { kComputed, kPrefix, kShared, kRecomputed };
-
-struct ScoredToken {
-  Token token;
-  Secret<float> logprob;  // Of the model's own distribution, whatever the sampling. Finite.
-};
 
 enum class Finish {
   kEos,       // The step's token ends the reply, and is no part of its text.

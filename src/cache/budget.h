@@ -1,0 +1,27 @@
+// How the KV memory is divided.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+
+#include "base/result.h"
+
+namespace sordino {
+
+// Running requests have a fixed part. Documents take what they need of the rest, up to a limit,
+// and the tenants' rooms are equal parts of what is left. So nothing that one tenant sends can
+// evict another's pages.
+struct CacheBudget {
+  size_t max_context = 0;  // In tokens. It fits in `request_pages`.
+  size_t request_pages = 0;
+  size_t stored_pages = 0;  // For documents and rooms.
+
+  size_t pages() const { return request_pages + stored_pages; }
+  size_t max_document_pages() const { return stored_pages * 3 / 4; }
+};
+
+// Without `max_context`, the context is the model's, or half of the memory if that is less.
+Result<CacheBudget> DivideCache(size_t cache_bytes, size_t page_bytes, size_t model_context,
+                                std::optional<size_t> max_context);
+
+}  // namespace sordino

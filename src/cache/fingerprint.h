@@ -1,0 +1,38 @@
+// Names for secret content, under a key that never leaves the process.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+
+#include "oblivious/secret.h"
+
+namespace sordino {
+
+using Fingerprint = std::array<uint64_t, 2>;
+
+struct FingerprintHash {
+  size_t operator()(const Fingerprint& fingerprint) const { return fingerprint[0]; }
+};
+
+// Keyed BLAKE2b. Thread-safe.
+class Fingerprinter {
+ public:
+  // With a fresh random key.
+  Fingerprinter();
+
+  // The name of `content` where it follows `before`.
+  //
+  // Reveals: the content's length, and which calls had equal arguments.
+  template <typename T>
+  Fingerprint Extend(const Fingerprint& before, std::span<const Secret<T>> content) const {
+    return ExtendBytes(before, std::as_bytes(content));
+  }
+
+ private:
+  Fingerprint ExtendBytes(const Fingerprint& before, std::span<const std::byte> content) const;
+
+  std::array<uint8_t, 32> key_;
+};
+
+}  // namespace sordino

@@ -1,0 +1,58 @@
+// Who holds which pages of KV.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "model/batch.h"
+
+namespace sordino {
+
+// Each kind of holder has a budget of its own. A page that two kinds hold counts in both.
+enum class Holder { kRequest, kPrefix, kDocument };
+
+// Counts references. It must outlive its leases. Not thread-safe.
+class PagePool {
+ public:
+  explicit PagePool(size_t pages) : references_(pages) {}
+
+  size_t held(Holder holder) const { return held_[static_cast<size_t>(holder)]; }
+
+ private:
+  friend class PageLease;
+  using Counts = std::array<uint32_t, 3>;  // By Holder.
+
+  PageId Unused();
+  void Hold(PageId page, Holder holder);
+  void Release(PageId page, Holder holder);
+
+  std::vector<Counts> references_;
+  Counts held_{};
+  // Freed pages are used first, since the others take no memory until they are written.
+  std::vector<PageId> freed_;
+  uint32_t never_used_ = 0;
+};
+
+// A list of pages, held for as long as it lives.
+class PageLease {
+ public:
+  PageLease(PagePool& pool, Holder holder) : pool_(pool), holder_(holder) {}
+  PageLease(PageLease&&) = default;
+  ~PageLease();
+
+  // Appends pages, with any content, until `tokens` fit. The holder's budget must allow it.
+  void Cover(size_t tokens);
+  // Appends a page that another lease holds.
+  void Share(PageId page);
+
+  std::span<const PageId> pages() const { return pages_; }
+
+ private:
+  PagePool& pool_;
+  Holder holder_;
+  std::vector<PageId> pages_;
+};
+
+}  // namespace sordino

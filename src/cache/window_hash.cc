@@ -1,0 +1,50 @@
+#include "cache/window_hash.h"
+
+#include <sodium.h>
+
+#include "base/result.h"
+#include "oblivious/mask.h"
+
+namespace sordino {
+namespace {
+
+constexpr unsigned kPrimeBits = 61;
+constexpr uint64_t kPrime = (uint64_t{1} << kPrimeBits) - 1;
+
+using Residue = Secret<uint64_t>;
+
+// a * b + c, for operands up to kPrime.
+Residue MultiplyAdd(Residue a, Residue b, Residue c) {
+  const __uint128_t whole = __uint128_t{a.raw()} * b.raw() + c.raw();
+  Residue sum =
+      (static_cast<uint64_t>(whole) & kPrime) + static_cast<uint64_t>(whole >> kPrimeBits);
+  sum = (sum & kPrime) + (sum >> kPrimeBits);
+  return ct::Select(ct::Less(sum, kPrime), sum, sum - kPrime);
+}
+
+}  // namespace
+
+WindowHasher::WindowHasher() : leaving_factor_(kPrime - 1) {
+  Check(sodium_init() >= 0);
+  randombytes_buf(&base_, sizeof base_);
+  base_ &= kPrime;
+  for (size_t i = 0; i < kWindowTokens; ++i) {
+    leaving_factor_ = MultiplyAdd(leaving_factor_, base_, 0);
+  }
+}
+
+std::vector<WindowHash> WindowHasher::Hash(std::span<const Token> tokens) const {
+  std::vector<WindowHash> hashes;
+  hashes.reserve(tokens.size());
+  Residue hash;
+  for (size_t i = 0; i < tokens.size(); ++i) {
+    hash = MultiplyAdd(hash, base_, Residue(tokens[i]));
+    if (i >= kWindowTokens) {
+      hash = MultiplyAdd(Residue(tokens[i - kWindowTokens]), leaving_factor_, hash);
+    }
+    if (i + 1 >= kWindowTokens) hashes.push_back(hash);
+  }
+  return hashes;
+}
+
+}  // namespace sordino

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "cache/budget.h"
+#include "oblivious/secret.h"
+
+namespace sordino {
+
+struct EngineOptions {
+  CacheBudget budget;
+  size_t tenants = 1;
+  // Ids from here on have no text, and are never chosen.
+  size_t vocabulary_size = SIZE_MAX;
+  // Public tokens that documents are encoded behind. They absorb the attention sink.
+  std::vector<Token> preamble = {};
+  // The share of each match that is computed again, or nothing for the engine's own choice.
+  std::optional<double> recompute = {};
+};
+
+}  // namespace sordino
