@@ -27,6 +27,8 @@ struct TenantConfig {
   std::vector<KeyHash> keys;  // Empty once all are revoked: nobody can then act as this tenant.
   Share share = Share::kDeclared;
   std::string party;  // The name, unless the file gives another.
+
+  bool operator==(const TenantConfig&) const = default;
 };
 
 // A default Config is that of a server run without a file.
@@ -35,11 +37,16 @@ struct Config {
   std::optional<double> recompute;
   // Indexed by TenantId. Names and keys are distinct. Empty for a server without keys.
   std::vector<TenantConfig> tenants;
+
+  bool operator==(const Config&) const = default;
 };
 
 // Errors read "FILE:LINE: cause".
 Result<Config> ReadConfig(const std::filesystem::path& path);
 Result<Config> ParseConfig(std::string_view text, std::string_view file_name);
+
+// For tenants and parties: not empty, and without control characters.
+bool IsValidName(std::string_view name);
 
 Result<Share> ParseShare(std::string_view name);
 std::string_view ShareName(Share share);

@@ -1,0 +1,117 @@
+#include "server/admin_routes.h"
+
+#include <fmt/ranges.h>
+
+#include <array>
+
+#include "server/fields.h"
+#include "server/loopback.h"
+#include "server/publish.h"
+#include "server/quote.h"
+
+namespace sordino {
+namespace {
+
+using Answer = ApiResult<HttpResponse>;
+
+// In the order of DocumentState.
+constexpr std::array<std::string_view, 3> kStates = {"encoding", "ready", "failed"};
+
+// A site that points its own name at this machine shows in Host, and any other in Origin.
+bool IsFromThisMachine(const HttpRequest& request) {
+  const std::string host = request.Header("Host");
+  const std::string origin = request.Header("Origin");
+  return IsLoopbackAuthority(host) && (origin.empty() || origin == "http://" + host);
+}
+
+ApiError UnknownDocument() { return {404, "there is no such document", "document_not_found"}; }
+
+class Documents {
+ public:
+  Documents(const Keyring& keyring, const ServedModel& model) : keyring_(keyring), model_(model) {}
+
+  Answer List() const {
+    std::vector<std::string> entries;
+    for (const DocumentStatus& status : model_.engine.Documents()) entries.push_back(Json(status));
+    return HttpResponse{
+        .body = fmt::format(R"({{"object":"list","data":[{}]}})", fmt::join(entries, ","))};
+  }
+
+  Answer Get(std::string_view id) const {
+    for (const DocumentStatus& status : model_.engine.Documents()) {
+      if (status.info.id == id) return HttpResponse{.body = Json(status)};
+    }
+    return UnknownDocument();
+  }
+
+  Answer Put(HttpRequest& request, std::string_view id) const {
+    SORDINO_ASSIGN(const json::Value parsed, ReadJsonBody(request));
+    const Fields body(parsed);
+    SORDINO_ASSIGN(const SecretText* text, body.Text("text"));
+    if (!text) return body.Missing("text");
+    SORDINO_ASSIGN(const std::optional<TenantId> audience, ReadAudience(body));
+    const Status published = model_.encoder.ok() ? PublishText(model_.engine, **model_.encoder,
+                                                               std::string(id), audience, *text)
+                                                 : model_.encoder.error();
+    if (!published.ok()) return ApiError{400, published.error().message, "document_refused"};
+    return Get(id);
+  }
+
+  Answer Delete(std::string_view id) const {
+    if (!model_.engine.Withdraw(std::string(id))) return UnknownDocument();
+    return HttpResponse{.body = fmt::format(R"({{"id":{},"deleted":true}})", QuoteJson(id))};
+  }
+
+ private:
+  ApiResult<std::optional<TenantId>> ReadAudience(const Fields& body) const {
+    SORDINO_ASSIGN(const bool is_public, body.Bool("public", false));
+    const json::Value* name = body.Find("tenant");
+    if (is_public == (name != nullptr)) {
+      return ApiError{400, R"(give either "public": true or "tenant": NAME)", "invalid_value"};
+    }
+    if (is_public) return std::nullopt;
+    for (const TenantConfig& tenant : keyring_.tenants()) {
+      if (IsWord(*name, tenant.name)) return keyring_.FindByName(tenant.name);
+    }
+    return BadField("tenant", "is not the name of a tenant");
+  }
+
+  std::string Json(const DocumentStatus& status) const {
+    const DocumentInfo& info = status.info;
+    return fmt::format(R"({{"id":{},"public":{},"tenant":{},"digest":{},"bytes":{},"tokens":{},)"
+                       R"("state":"{}","error":{}}})",
+                       QuoteJson(info.id), !info.audience,
+                       info.audience ? QuoteJson(keyring_.tenant(*info.audience).name) : "null",
+                       QuoteJson(info.digest), info.bytes, status.tokens,
+                       kStates[static_cast<size_t>(status.state)],
+                       status.failure.empty() ? "null" : QuoteJson(status.failure));
+  }
+
+  const Keyring& keyring_;
+  const ServedModel& model_;
+};
+
+}  // namespace
+
+HttpHandler AdminRoutes(const Keyring& keyring, const ServedModel& model, const Metrics& metrics) {
+  using Id = std::string_view;
+  const Documents documents(keyring, model);
+  std::vector<Route> routes = {
+      {"GET", "/documents", [=](HttpRequest&, Id) { return documents.List(); }},
+      {"GET", "/documents/*", [=](HttpRequest&, Id id) { return documents.Get(id); }},
+      {"PUT", "/documents/*", [=](HttpRequest& put, Id id) { return documents.Put(put, id); }},
+      {"DELETE", "/documents/*", [=](HttpRequest&, Id id) { return documents.Delete(id); }},
+      {"GET", "/metrics",
+       [&](HttpRequest&, Id) {
+         return HttpResponse{.content_type = "text/plain; version=0.0.4; charset=utf-8",
+                             .body = metrics.Render(model.engine.Load())};
+       }},
+  };
+  return [routes = std::move(routes)](HttpRequest& request) {
+    if (IsFromThisMachine(request)) return Dispatch(routes, request);
+    return ErrorResponse(
+        {403, "the admin port takes a loopback Host, and no other site's Origin", "forbidden"});
+  };
+}
+
+}  // namespace sordino

@@ -1,0 +1,31 @@
+#include "server/chat_prompt.h"
+
+#include <utility>
+
+#include "oblivious/mask.h"
+
+namespace sordino {
+
+Result<std::vector<Token>> ChatPrompt(const ChatTemplate& chat_template, const Encoder& encoder,
+                                      Chat chat) {
+  json::Array messages;
+  for (ChatMessage& message : chat.messages) {
+    const SecretView role = ct::View(message.role);
+    json::Object members;
+    members.emplace_back("role", json::Value{SecretText(role.begin(), role.end())});
+    members.emplace_back("content", json::Value{std::move(message.text)});
+    for (auto& detail : message.details) members.push_back(std::move(detail));
+    messages.push_back({std::move(members)});
+  }
+  chat.variables.emplace_back("add_generation_prompt", json::Value{chat.add_generation_prompt});
+  chat.variables.emplace_back("messages", json::Value{std::move(messages)});
+
+  std::vector<OriginMark> roles;
+  for (const json::Value& message : *chat.variables.back().second.As<json::Array>()) {
+    roles.push_back({*message.Find("role")->As<SecretText>(), Origin::kTemplate});
+  }
+  SORDINO_ASSIGN(const RenderedChat rendered, chat_template.Render(chat.variables, roles));
+  return encoder.Encode(rendered.text, rendered.origins);
+}
+
+}  // namespace sordino

@@ -1,0 +1,34 @@
+// From a conversation to prompt tokens.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/result.h"
+#include "chat/template.h"
+#include "json/value.h"
+#include "oblivious/secret.h"
+#include "tokenizer/encoder.h"
+
+namespace sordino {
+
+struct ChatMessage {
+  std::string role;  // Never a client's own words: a template may build a control token from it.
+  SecretText text;   // Valid UTF-8.
+  json::Object details = {};  // Further members for the template, such as "name".
+};
+
+struct Chat {
+  std::vector<ChatMessage> messages;
+  bool add_generation_prompt = true;
+  json::Object variables = {};  // Further ones for the template, such as "enable_thinking".
+};
+
+// Only the template and the roles can spell control tokens, and nothing is added to what the
+// template writes, so there is one BOS at most.
+//
+// Reveals: what ChatTemplate::Render and Encoder::Encode do.
+Result<std::vector<Token>> ChatPrompt(const ChatTemplate& chat_template, const Encoder& encoder,
+                                      Chat chat);
+
+}  // namespace sordino

@@ -1,0 +1,28 @@
+// A request's counts of tokens.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <span>
+
+#include "engine/request.h"
+
+namespace sordino {
+
+struct Usage {
+  size_t prompt_tokens = 0;
+  size_t cached_tokens = 0;      // Of the prompt's, those that were not computed.
+  size_t shared_tokens = 0;      // Of the prompt's, those matched in the segment pool.
+  size_t recomputed_tokens = 0;  // Of the shared ones.
+  size_t completion_tokens = 0;
+};
+
+inline Usage PromptUsage(std::span<const Source> sources) {
+  const auto count = [&](Source source) -> size_t { return std::ranges::count(sources, source); };
+  return {.prompt_tokens = sources.size(),
+          .cached_tokens = count(Source::kPrefix) + count(Source::kShared),
+          .shared_tokens = count(Source::kShared) + count(Source::kRecomputed),
+          .recomputed_tokens = count(Source::kRecomputed)};
+}
+
+}  // namespace sordino
