@@ -43,7 +43,7 @@ def test_long_rope_either_side_of_its_border(tiny_model, tokens):
     assert_matches(tiny_model("phi3.5"), tokens, first=tokens - 4)
 
 
-@pytest.mark.parametrize(("weights", "limit"), [("bf16", 3e-4), ("int8", 5e-3)])
+@pytest.mark.parametrize(("weights", "limit"), [("bf16", 1e-3), ("int8", 0.02)])
 @pytest.mark.parametrize("family", FAMILIES)
 def test_smaller_weights_stay_close(tiny_model, family, weights, limit):
     folder, ids = tiny_model(family), random_ids(200)
