@@ -43,6 +43,7 @@ class ChatTemplate {
   explicit ChatTemplate(std::shared_ptr<const Program> program) : program_(std::move(program)) {}
 
   std::shared_ptr<const Program> program_;
+  std::shared_ptr<const Program> tool_program_;  // For requests with tools, if the model has one.
 };
 
 }  // namespace sordino
