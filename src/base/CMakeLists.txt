@@ -1,6 +1,6 @@
 sordino_library(base fmt::fmt hwy::hwy nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX
                 Threads::Threads)
 
-# Three classes: AVX-512 with VNNI and VBMI, AVX2, and SSE2, which every x86-64 has.
+# Two classes: AVX-512 with VNNI and VBMI, and AVX2.
 target_compile_definitions(sordino_base PUBLIC
-  "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_AVX3|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_AVX10_2)")
+  "HWY_DISABLED_TARGETS=(HWY_AVX3|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_AVX10_2)")

@@ -19,14 +19,14 @@ enum class CacheMode {
 
 struct Request {
   TenantId tenant{};
-  SecretText cache_salt;
+  SecretText cache_salt = {};
   CacheMode cache_mode = CacheMode::kAuto;
-  std::vector<Token> prompt;
+  std::vector<Token> prompt = {};
   size_t max_tokens = 1;
   bool ignore_eos = false;
-  Sampling sampling;
+  Sampling sampling = {};
   // When set, each step has its token's logprob, and this many of the likeliest tokens.
-  std::optional<size_t> top_logprobs;
+  std::optional<size_t> top_logprobs = {};
 };
 
 // Where the KV of a prompt token came from.

@@ -15,7 +15,7 @@ struct Sampling {
   float top_p = 1;
   float min_p = 0;
   uint32_t top_k = 0;  // Zero is no limit.
-  std::optional<uint64_t> seed;
+  std::optional<uint64_t> seed = {};
 };
 
 constexpr size_t kMaxTopLogprobs = 20;

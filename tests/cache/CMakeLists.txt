@@ -1,0 +1,1 @@
+sordino_test(cache sordino_cache sordino_tiny_model)

@@ -1,0 +1,1 @@
+sordino_test(engine sordino_engine sordino_tiny_model)

@@ -1,0 +1,1 @@
+sordino_test(model sordino_tiny_model)
