@@ -33,6 +33,7 @@ Value Length(const Call& call) {
   return {int64_t{Elements(call.arena, call[0]).size}};
 }
 
+// ensure_ascii is known to be false; see CallFilter.
 Value Tojson(const Call& call) {
   constexpr int64_t kMaxIndent = 64;
   JsonStyle style;

@@ -107,6 +107,7 @@ class Printer {
 
   void BreakLine() {
     if (!style_.indent) return;
+    arena_.Spend(depth_);
     output_.Add("\n");
     for (size_t i = 0; i < depth_; ++i) output_.Add(*style_.indent);
   }

@@ -7,7 +7,8 @@ namespace sordino::jinja {
 
 enum class Notation { kJson, kPython };
 
-// As json.dumps without ensure_ascii, or as repr. Neither escapes anything outside ASCII.
+// As json.dumps without ensure_ascii, or as repr, except that unassigned characters stay as they
+// are.
 //
 // Reveals: the literal's length.
 void AddQuoted(Arena& arena, Text text, Notation notation, TextBuilder& output);

@@ -38,6 +38,7 @@ Matches FindMatches(Arena& arena, Text text, Text needle, uint32_t max_count) {
 }  // namespace
 
 Mask Contains(Arena& arena, Text text, Text needle) {
+  arena.Spend(text.size());
   Mask found;
   for (size_t i = 0; i + needle.size() <= text.size(); ++i) {
     found |= Equal(arena, text.Part(i, needle.size()), needle);
@@ -50,6 +51,7 @@ std::vector<Text> Split(Arena& arena, Text text, Text separator, uint32_t max_cu
   // The lengths of the strings that are being made.
   const std::string layout = Declassify(matches.starts, Reveal::kLength);
   text.is_public = text.is_public && separator.is_public;
+  arena.Borrow(std::ranges::count(layout, '\1') * sizeof(Text));
   std::vector<Text> pieces;
   for (size_t start = 0; start <= text.size();) {
     const size_t end = std::min(layout.find('\1', start), text.size());

@@ -16,7 +16,9 @@ Text PublicText(Arena& arena, std::string_view text, Origin origin) {
 }
 
 std::string Spelling(Text text) {
+  constexpr size_t kMaxBytes = 256;
   if (!text.is_public) Refuse("the request's text cannot serve as a name, a format or a number");
+  if (text.size() > kMaxBytes) Refuse("a name, a format or a number is over {} bytes", kMaxBytes);
   std::string bytes;
   for (const Cell cell : text.cells) bytes += static_cast<char>(ByteOf(cell).raw());
   return bytes;

@@ -35,7 +35,7 @@ struct Text {
 };
 
 Text PublicText(Arena& arena, std::string_view text, Origin origin = Origin::kTemplate);
-// The bytes of a public text. Refuses any other.
+// The bytes of a short public text. Refuses any other.
 std::string Spelling(Text text);
 
 Text Concatenate(Arena& arena, Text head, Text tail);
