@@ -17,8 +17,8 @@ TEST(TemplateTaint, NoOperationBranchesOrIndexesOnText) {
            "s | trim, s.lstrip(t), s.rstrip(' '), 'éa'.strip(t)",
            "s[2:-3], s[4], s[::-2], s | list, s | first, s | last, s | reverse",
            "s.split(), s.split(none, 1), s.split('</think>'), s.split(t, 1)",
-           "s | replace('\\n', '<br>'), s.replace(t, ''), s.replace(',', ';'), 'axb'.replace('x', "
-           "s)",
+           "s | replace('\\n', '<br>'), s.replace(t, ''), s.replace(',', ';')",
+           "'axb'.replace('x', s)",
            "s | upper, s.lower(), s | capitalize",
            "[s, d, ids] | tojson(indent=2, sort_keys=true)",
            "s | length",

@@ -33,8 +33,8 @@ VARIABLES = {
 EXPRESSIONS = r"""
 1 + 2 * 3 - 4, 7 // 2, n // 2, n % 3, 7 % -3, 7 / 2, f * 2, f // 2, -f, +n, 1_000, 1e3, 1.5E-7, 1e16
 1 ~ 2 * 3 ~ z ~ true ~ missing, 'ab' * 2, 2 * [1], [1] + ids, (1,) + (2,), (), -n | string | length
-1 < 2 < 3, 1 < 3 < 2, n == -7.0, 'a' < 'b', 'é' >= 'z', [1, 2] == [1, 2], d == d, ids[0] > 2, 1 == true
-'llo' in s, 'x' not in s, e in s, 'a' in d, 12 in ids, 1 in missing, not 'a' in words
+1 < 2 < 3, 1 < 3 < 2, n == -7.0, 'a' < 'b', 'é' >= 'z', [1, 2] == [1, 2], d == d, ids[0] > 2
+1 == true, 'llo' in s, 'x' not in s, e in s, 'a' in d, 12 in ids, 1 in missing, not 'a' in words
 e or 'x', s and 1, z or e, 1 if e else 2 if s else 3, ('x' if e) is defined, ids[1] or 'zero'
 'a' "b" '\n\t\\\'\"\x41\u00e9\U0001F600\101\q', {'a': {'b': 1}}, {1: 2, 1: 3,}, [1, 2,], "}}"
 s[1], s[-2], s[99], s[2:4], s[:-3], s[-3:], s[::-1], s[1::2], s[5:2], s[:s | length - 2]
@@ -42,7 +42,8 @@ words[-1], words[9], words[1:], words[::-1], words[3:0:-2], words[1:][::-1][1:],
 d.b, d['items'], d.missing, d.get('x'), d.get('x', 1), d.get('b'), z.x, s.x, d.C.x is defined
 d.keys() | list, d.values() | list, d.items() | list, d | items | list, d | list, d | length
 d | tojson, d | tojson(indent=2), d | tojson(sort_keys=true, separators=(',', ':')), ids | tojson
-s | tojson(ensure_ascii=false), [[], {}] | tojson(indent=0), {1: (2, 3), none: 1} | tojson(indent='\t')
+s | tojson(ensure_ascii=false), [[], {}] | tojson(indent=0)
+{1: (2, 3), none: 1} | tojson(indent='\t')
 s | trim, s | trim(' H'), s.lstrip(), s.rstrip('!界\u3000'), e.strip(), z | trim, s | length
 s.split(), s.split('l'), s.split('l', 1), s.split(none, 1), e.split(), e.split(','), s | list
 s | replace('l', '世界'), s.replace('l', '', 1), s.replace('世界', '-'), 'aaa'.replace('aa', 'b')
@@ -56,9 +57,12 @@ words | join, ids | join(', '), people | join('/', attribute='name'), words | re
 words | map('upper') | list, people | map(attribute='age', default=0) | list, z | map('trim') | list
 words | map('replace', 'a', s) | list, ids | select | list, ids | reject('gt', 2) | list
 people | selectattr('age') | list, people | rejectattr('name', 'in', ['al']) | first
-s is string, d is mapping, s is iterable, n is iterable, d is sequence, z is none, missing is undefined
-n is number, true is number, true is integer, ids[0] is integer, f is float, 0 is false, true is boolean
-n is odd, n is not even, n is divisibleby 7, z is sameas none, 0 is sameas false, 1 is in [1], n is lt(0)
+s is string, d is mapping, s is iterable, n is iterable, d is sequence, z is none
+missing is undefined
+n is number, true is number, true is integer, ids[0] is integer, f is float, 0 is false
+true is boolean, n is odd, n is not even
+n is divisibleby 7, z is sameas none, 0 is sameas false
+1 is in [1], n is lt(0)
 range(3) | list, range(5, 0, -2) | list, range(2, 2) | list, dict(a=1), dict(d, b=2), dict(**d)
 strftime_now is defined, strftime_now('%Y') | length, tools, documents, bos_token ~ eos_token
 """.strip().split("\n")
@@ -71,7 +75,7 @@ STATEMENTS = [
     "{% for x in ids if x > 99 %}1{% else %}2{% endfor %}",
     "{% for x in ids %}{% if x == 0 %}{% continue %}{% elif x > 9 %}{% break %}{% endif %}{{ x }}"
     "{% endfor %}",
-    "{% for x in ids %}{% for w in words %}{{ loop.index }}{% endfor %}{{ loop.index }}{% endfor %}",
+    "{% for x in ids %}{% for w in s %}{{ loop.index }}{% endfor %}{{ loop.index }}{% endfor %}",
     "{% set x = 1 %}{% for i in ids %}{{ x }}{% set x = x + 1 %}{{ x }}{% endfor %}{{ x }}{{ i }}",
     "{% if s %}{% set s = 1 %}{% endif %}{% set a, b = 2, 3 %}{{ s + a + b }}",
     "{% set ns = namespace(n=0) %}{% for x in words if ns.n < 2 %}{% set ns.n = ns.n + 1 %}"
@@ -142,6 +146,7 @@ def test_unsupported_template_is_refused_by_name(name):
         template_check.render(config_of(SHIPPED[name].read_text()), [])
 
 
+@pytest.mark.filterwarnings("ignore:invalid escape sequence")
 @pytest.mark.parametrize("expression", EXPRESSIONS)
 def test_expression(expression):
     assert_alike("{{ " + expression + " }}", [VARIABLES])
@@ -187,9 +192,9 @@ def test_string_operations_on_random_text():
         for _ in range(1000)
     ]
     assert_alike(
-        "{{ s | tojson, s | trim, s.lstrip(u), s.rstrip(u), s.split(), s.split(none, i), s.split(t),"
-        " s.split(t, i), s.replace(t, u), s.replace(t, u, i), s[i:j], s[i], s | length, t in s,"
-        " s.startswith(t), s.endswith(t), s < u, t == u }}",
+        "{{ s | tojson, s | trim, s.lstrip(u), s.rstrip(u), s.split(), s.split(none, i),"
+        " s.split(t), s.split(t, i), s.replace(t, u), s.replace(t, u, i), s[i:j], s[i], s | length,"
+        " t in s, s.startswith(t), s.endswith(t), s < u, t == u }}",
         inputs,
     )
 
