@@ -1,6 +1,7 @@
 // Text to token ids, with a trace that depends only on the text's length.
 #pragma once
 
+#include <cstddef>
 #include <memory>
 #include <nlohmann/json_fwd.hpp>
 #include <vector>
@@ -13,8 +14,10 @@ namespace sordino {
 // Thread-safe.
 class Encoder {
  public:
-  // From a parsed tokenizer.json. A feature that is not supported is refused by name.
-  static Result<std::unique_ptr<Encoder>> Load(const nlohmann::json& definition);
+  // From a parsed tokenizer.json. A feature that is not supported is refused by name. A long text
+  // is shared among up to `threads`.
+  static Result<std::unique_ptr<Encoder>> Load(const nlohmann::json& definition,
+                                               size_t threads = 1);
   virtual ~Encoder() = default;
 
   // The ids that Hugging Face's encode(text, add_special_tokens=False) gives. `text` is valid

@@ -1,0 +1,139 @@
+#include "tokenizer/bpe.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/numbers.h"
+#include "base/parallel.h"
+#include "tokenizer/matcher.h"
+#include "tokenizer/merge_forest.h"
+#include "tokenizer/spelling.h"
+
+namespace sordino::tokenizer {
+namespace {
+
+// A shorter text is done before other threads would have woken.
+constexpr size_t kBytesPerThread = 16 << 10;
+
+std::optional<ct::WordTable> FindUnknownBytes(const BpeModel& model) {
+  std::vector<uint32_t> unknown(256);
+  for (unsigned byte = 0; byte < unknown.size(); ++byte) unknown[byte] = OccursInUtf8(byte);
+  for (const std::string& bytes : model.spellings) {
+    if (bytes.size() == 1) unknown[static_cast<uint8_t>(bytes[0])] = false;
+  }
+  if (std::ranges::max(unknown) == 0) return std::nullopt;
+  return ct::WordTable(unknown);
+}
+
+// One for each cell that goes on with the piece of the cell before it, and a zero after them.
+SecretText Joins(std::span<const Cell> cells) {
+  SecretText joins(cells.size() + 1);
+  for (size_t i = 1; i < cells.size(); ++i) {
+    joins[i] = SecretByte((cells[i - 1] & cells[i]) >> kTextBit & ~(cells[i] >> kStartBit) & 1);
+  }
+  return joins;
+}
+
+}  // namespace
+
+Result<Bpe> Bpe::Compile(const BpeModel& model) {
+  const auto too_long = [](const std::string& bytes) { return bytes.size() > kMaxKeyBytes; };
+  if (std::ranges::any_of(model.spellings, too_long)) {
+    return Fail("the tokenizer's tokens of over {} bytes are not supported", kMaxKeyBytes);
+  }
+  const std::vector<ForestNode> nodes = BuildForest(model);
+  if (nodes.empty() || nodes.size() > kNumberMask) {
+    return Fail("the tokenizer must have 1 to {} tokens that text can give", kNumberMask);
+  }
+  std::vector<Key> keys;
+  std::vector<uint32_t> ids;
+  std::array<LengthNeeds, kMaxKeyBytes + 1> by_length;
+  for (const ForestNode& node : nodes) {
+    const std::string& bytes = model.spellings[node.id];
+    keys.push_back({bytes, NodeRecord(node, static_cast<uint32_t>(ids.size()))});
+    ids.push_back(node.id);
+    LengthNeeds& needs = by_length[bytes.size()];
+    needs.length = static_cast<uint32_t>(bytes.size());
+    needs.right_bytes = std::max(needs.right_bytes, node.right_bytes);
+    needs.has_only_whole |= node.only_whole();
+  }
+  Bpe bpe;
+  bpe.tables_ = KeyTables::Build(keys, kNodeRecordWords);
+  for (const LengthTable& table : bpe.tables_.lengths)
+    bpe.lengths_.push_back(by_length[table.length]);
+  bpe.ids_ = ct::WordTable(ids);
+  bpe.unknown_bytes_ = FindUnknownBytes(model);
+  return bpe;
+}
+
+// As Hugging Face does: after splitting and before merging.
+void Bpe::DropUnknownBytes(Text& text) const {
+  const std::span<Cell> cells = text.cells;
+  const Words unknown =
+      unknown_bytes_->LookUp(Tabulate(cells.size(), [=](size_t i) { return cells[i] & 0xFF; }));
+  SecretText keep(cells.size());
+  Word dropped_start;
+  for (size_t i = 0; i < cells.size(); ++i) {
+    const Word dropped = unknown[i] & cells[i] >> kTextBit;
+    cells[i] |= dropped_start;
+    dropped_start = cells[i] & dropped << kStartBit;
+    keep[i] = SecretByte(dropped ^ 1);
+  }
+  text.Keep(keep);
+}
+
+Words Bpe::LastTokens(const Text& text, size_t threads) const {
+  const std::span<const Cell> cells = text.cells;
+  const SecretText joins = Joins(cells);
+  Plane rooms = RunLengths({joins.data(), cells.size()});
+  SecretByte* room = rooms.data();
+  for (size_t i = 0; i < cells.size(); ++i) room[i] += SecretByte(cells[i] >> kTextBit & 1);
+  const Plane piece_lengths(
+      Tabulate(cells.size(), [&](size_t i) { return room[i] & (joins[i + 1] - 1); }));
+  const Haystack haystack(BytesOf(cells, 0), std::move(rooms));
+
+  std::vector<Matcher> matchers;
+  threads = std::clamp<size_t>(cells.size() / kBytesPerThread, 1, threads);
+  matchers.reserve(threads);
+  while (matchers.size() < threads) matchers.emplace_back(tables_, haystack);
+  Words choices(kMaxKeyBytes + haystack.padded_size());
+  const size_t blocks = DivideUp(cells.size(), kBlockPositions);
+  for (size_t block = 0; block < blocks; block += threads) {
+    const size_t count = std::min(threads, blocks - block);
+    const auto first = [&](size_t k) { return (block + k) * kBlockPositions; };
+    ParallelFor(threads, count, [&](size_t k, size_t) { matchers[k].Search(first(k)); });
+    for (size_t k = 0; k < count; ++k) {
+      ChooseLastTokens(lengths_, matchers[k], piece_lengths.data() + first(k),
+                       &choices[kMaxKeyBytes + first(k)]);
+    }
+  }
+  return choices;
+}
+
+void Bpe::Encode(Text& text, size_t threads) const {
+  if (unknown_bytes_) DropUnknownBytes(text);
+  const Words choices = LastTokens(text, threads);
+
+  // Walks back from the end, and leaves each token's number in the cell of its first byte. `token`
+  // is a choice whose length counts down.
+  constexpr uint32_t kOneByte = 1U << kNumberBits;
+  const std::span<Cell> cells = text.cells;
+  SecretText keep(cells.size());
+  Word token;
+  for (size_t i = cells.size(); i-- > 0;) {
+    token = ct::Select(ct::Less(token, 2 * kOneByte), choices[kMaxKeyBytes + i], token - kOneByte);
+    const ct::Mask added = Has(cells[i], kAddedBit);
+    keep[i] = (ct::Equal(token >> kNumberBits, 1) | added).Bit<uint8_t>();
+    cells[i] = ct::Select(added, cells[i], (token & kNumberMask) << kIdShift);
+  }
+  // The forward pass that follows shows the number of tokens.
+  text.Resize(Declassify(text.Keep(keep), Reveal::kLength));
+
+  const Words ids =
+      ids_.LookUp(Tabulate(text.size(), [&](size_t i) { return text.cells[i] >> kIdShift; }));
+  for (size_t i = 0; i < ids.size(); ++i) {
+    text.cells[i] = ct::Select(Has(text.cells[i], kAddedBit), text.cells[i] >> kIdShift, ids[i]);
+  }
+}
+
+}  // namespace sordino::tokenizer

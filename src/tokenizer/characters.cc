@@ -1,0 +1,98 @@
+#include "tokenizer/characters.h"
+
+#include <utf8proc.h>
+
+#include <utility>
+
+#include "tokenizer/code_points.h"
+
+namespace sordino::tokenizer {
+namespace {
+
+using ct::BitStream;
+
+constexpr uint32_t Bit(Class wanted) { return 1U << static_cast<unsigned>(wanted); }
+
+// The joiners, and the symbols that Unicode calls alphabetic.
+bool IsOtherWordCharacter(int32_t c) {
+  return c == 0x200C || c == 0x200D || (c >= 0x24B6 && c <= 0x24E9) ||
+         (c >= 0x1F130 && c <= 0x1F149) || (c >= 0x1F150 && c <= 0x1F169) ||
+         (c >= 0x1F170 && c <= 0x1F189);
+}
+
+uint32_t ClassesOf(int32_t c) {
+  constexpr uint32_t kLetter = Bit(Class::kLetter) | Bit(Class::kWord);
+  if ((c >= '\t' && c <= '\r') || c == 0x85) return Bit(Class::kSpace);
+  switch (utf8proc_category(c)) {
+    case UTF8PROC_CATEGORY_LU:
+    case UTF8PROC_CATEGORY_LT:
+      return kLetter | Bit(Class::kUpper);
+    case UTF8PROC_CATEGORY_LL:
+      return kLetter | Bit(Class::kLower);
+    case UTF8PROC_CATEGORY_LM:
+    case UTF8PROC_CATEGORY_LO:
+      return kLetter;
+    case UTF8PROC_CATEGORY_MN:
+    case UTF8PROC_CATEGORY_MC:
+    case UTF8PROC_CATEGORY_ME:
+      return Bit(Class::kMark) | Bit(Class::kWord);
+    case UTF8PROC_CATEGORY_ND:
+    case UTF8PROC_CATEGORY_NL:
+      return Bit(Class::kNumber) | Bit(Class::kWord);
+    case UTF8PROC_CATEGORY_NO:
+      return Bit(Class::kNumber);
+    case UTF8PROC_CATEGORY_ZS:
+    case UTF8PROC_CATEGORY_ZL:
+    case UTF8PROC_CATEGORY_ZP:
+      return Bit(Class::kSpace);
+    case UTF8PROC_CATEGORY_PC:
+      return Bit(Class::kWord);
+    default:
+      return IsOtherWordCharacter(c) ? Bit(Class::kWord) : 0;
+  }
+}
+
+const CodePointTable& ClassTable() {
+  static const CodePointTable kTable(ClassesOf);
+  return kTable;
+}
+
+}  // namespace
+
+void Characters::Prepare() { ClassTable(); }
+
+Characters::Characters(std::span<const Cell> cells)
+    : classes_(BytesOf(ClassTable().LookUp(DecodeUtf8(cells)), 0)),
+      text_(BytesOf(cells, kTextBit), 0) {
+  const SecretText bytes = BytesOf(cells, 0);
+  for (unsigned bit = 0; bit < bits_.size(); ++bit) bits_[bit] = BitStream(bytes, bit);
+  continuations_ = bits_[7] - bits_[6];
+  leads_ = text_ - continuations_;
+}
+
+BitStream Characters::Of(Class wanted) const {
+  return Whole(BitStream(classes_, static_cast<unsigned>(wanted)));
+}
+
+BitStream Characters::Byte(uint8_t byte) const { return Matching(byte, 0); }
+
+BitStream Characters::EitherCase(char letter) const { return Matching(letter, 'a' - 'A'); }
+
+BitStream Characters::Whole(const BitStream& positions) const {
+  return ExtendForward(positions & leads_, continuations_);
+}
+
+BitStream Characters::FollowedBy(const BitStream& next) const {
+  return ExtendBackward(Before(next & leads_) & text_, Before(continuations_));
+}
+
+BitStream Characters::Matching(uint8_t byte, uint8_t ignored_bits) const {
+  BitStream found = text_;
+  for (unsigned bit = 0; bit < bits_.size(); ++bit) {
+    if (ignored_bits >> bit & 1) continue;
+    found = byte >> bit & 1 ? std::move(found) & bits_[bit] : std::move(found) - bits_[bit];
+  }
+  return found;
+}
+
+}  // namespace sordino::tokenizer

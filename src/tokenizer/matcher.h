@@ -1,0 +1,80 @@
+// Finds, for every position of a text and every length, the key that ends there.
+#pragma once
+
+#include <hwy/aligned_allocator.h>
+
+#include <cstddef>
+#include <cstdint>
+
+#include "tokenizer/cells.h"
+#include "tokenizer/key_tables.h"
+
+namespace sordino::tokenizer {
+
+// The positions that share one sweep of the tables.
+constexpr size_t kBlockPositions = 1024;
+
+// Bytes with enough zeros on both sides for the matcher to read past their ends.
+class Plane {
+ public:
+  explicit Plane(SecretView bytes);
+
+  SecretByte* data() { return &bytes_[kMaxKeyBytes]; }
+  const SecretByte* data() const { return &bytes_[kMaxKeyBytes]; }
+  size_t size() const { return size_; }
+
+ private:
+  size_t size_;
+  SecretText bytes_;
+};
+
+// For each position, how many ones in a row end there, up to kMaxKeyBytes. `flags` are 0 or 1.
+//
+// Reveals: their number.
+Plane RunLengths(SecretView flags);
+
+struct Haystack {
+  Haystack(SecretView text, Plane text_rooms);
+
+  size_t padded_size() const;
+
+  Plane bytes;
+  Plane repeats;  // The run lengths of the bytes that repeat.
+  Plane rooms;    // A key that ends at a position may be up to this long.
+};
+
+// Works on one block of a text at a time. The tables and the text must outlive it.
+//
+// Reveals: the text's length.
+class Matcher {
+ public:
+  Matcher(const KeyTables& tables, const Haystack& text);
+
+  // Searches the block that starts at `first`, a multiple of kBlockPositions.
+  void Search(size_t first);
+
+  // Of the block, with padding.
+  size_t positions() const { return positions_; }
+  // For each position of the block, one word of the record of the key that ends there and has the
+  // length of tables.lengths[length_index]. Zero if there is none.
+  const uint32_t* records(size_t length_index, size_t word) const {
+    return &records_[(length_index * tables_.record_words + word) * stride_];
+  }
+
+ private:
+  const KeyTables& tables_;
+  const Haystack& text_;
+  size_t positions_ = 0;
+  size_t stride_;
+  // Both are secret.
+  hwy::AlignedFreeUniquePtr<uint32_t[]> records_;
+  hwy::AlignedFreeUniquePtr<uint8_t[]> columns_;
+};
+
+// Raises each of `highest` to the highest one-word record of the keys that end at its position.
+// It has text.padded_size() elements.
+//
+// Reveals: the text's length.
+void RaiseToHighestRecords(const KeyTables& tables, const Haystack& text, Words& highest);
+
+}  // namespace sordino::tokenizer
