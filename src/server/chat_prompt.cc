@@ -6,8 +6,7 @@
 
 namespace sordino {
 
-Result<std::vector<Token>> ChatPrompt(const ChatTemplate& chat_template, const Encoder& encoder,
-                                      Chat chat) {
+Result<RenderedChat> RenderChat(const ChatTemplate& chat_template, Chat chat) {
   json::Array messages;
   for (ChatMessage& message : chat.messages) {
     const SecretView role = ct::View(message.role);
@@ -24,7 +23,12 @@ Result<std::vector<Token>> ChatPrompt(const ChatTemplate& chat_template, const E
   for (const json::Value& message : *chat.variables.back().second.As<json::Array>()) {
     roles.push_back({*message.Find("role")->As<SecretText>(), Origin::kTemplate});
   }
-  SORDINO_ASSIGN(const RenderedChat rendered, chat_template.Render(chat.variables, roles));
+  return chat_template.Render(chat.variables, roles);
+}
+
+Result<std::vector<Token>> ChatPrompt(const ChatTemplate& chat_template, const Encoder& encoder,
+                                      Chat chat) {
+  SORDINO_ASSIGN(const RenderedChat rendered, RenderChat(chat_template, std::move(chat)));
   return encoder.Encode(rendered.text, rendered.origins);
 }
 

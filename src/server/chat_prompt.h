@@ -24,6 +24,9 @@ struct Chat {
   json::Object variables = {};  // Further ones for the template, such as "enable_thinking".
 };
 
+// Reveals: what ChatTemplate::Render does.
+Result<RenderedChat> RenderChat(const ChatTemplate& chat_template, Chat chat);
+
 // Only the template and the roles can spell control tokens, and nothing is added to what the
 // template writes, so there is one BOS at most.
 //

@@ -1,0 +1,172 @@
+// The command line. Each command's work is in a file of its own.
+#include <CLI/CLI.hpp>
+#include <functional>
+#include <map>
+
+#include "cli/demo.h"
+#include "cli/keys.h"
+#include "cli/serve.h"
+#include "cli/tokenize.h"
+
+namespace sordino {
+namespace {
+
+constexpr const char* kModelHelp = "A Hugging Face name or a folder";
+constexpr int kUsageError = 2;
+
+// Gives the command that was chosen its work, which runs once all the arguments are parsed.
+class Commands {
+ public:
+  void On(CLI::App& command, std::function<Status()> run) {
+    command.callback([this, run = std::move(run)] { chosen_ = run; });
+  }
+  Status Run() const { return chosen_(); }
+
+ private:
+  std::function<Status()> chosen_;
+};
+
+CLI::Validator Between(size_t low, size_t high) { return CLI::Range(low, high).description(""); }
+
+void AddHubOptions(CLI::App& command, HubOptions& hub) {
+  command.add_option("--revision", hub.revision, "A branch, tag or commit of the model")
+      ->capture_default_str();
+  command.add_flag("--offline", hub.offline, "Use only files that are downloaded already");
+}
+
+void AddRuntimeOptions(CLI::App& command, RuntimeOptions& options) {
+  static const std::map<std::string, WeightFormat> formats = {
+      {"int8", WeightFormat::kInt8}, {"bf16", WeightFormat::kBf16}, {"f32", WeightFormat::kF32}};
+  command
+      .add_option_function<std::string>(
+          "--weights", [&](const std::string& name) { options.weights = formats.at(name); },
+          "How the weights are held")
+      ->check(CLI::IsMember(formats))
+      ->default_str("int8");
+  command.add_option("--device", "Where the model runs")->check(CLI::IsMember({"cpu"}));
+  command.add_option("--threads", options.threads, "For the model. Default: one for each core")
+      ->check(Between(1, 1024));
+  AddHubOptions(command, options.hub);
+}
+
+void AddServe(CLI::App& app, Commands& commands) {
+  const auto options = std::make_shared<ServeOptions>();
+  CLI::App& serve = *app.add_subcommand("serve", "Serve a model over OpenAI's API");
+  serve.add_option("MODEL", options->runtime.model, kModelHelp)->required();
+  serve.add_option("--config", options->config, "The TOML file of tenants and their keys")
+      ->type_name("FILE");
+  serve.add_option("--host", options->server.host, "Without tenants, it must be loopback")
+      ->capture_default_str();
+  serve.add_option("--port", options->server.port, "0 takes any free one")
+      ->check(Between(0, UINT16_MAX))
+      ->capture_default_str();
+  serve
+      .add_option("--admin-port", options->server.admin_port,
+                  "Opens /documents and /metrics, on loopback")
+      ->check(Between(0, UINT16_MAX));
+  serve
+      .add_option("--publish", options->publish,
+                  "Text whose KV all tenants share. Any tenant can read it back through its "
+                  "cache hits. May be repeated")
+      ->type_name("FILE_OR_FOLDER")
+      ->allow_extra_args(false);
+  serve
+      .add_option("--max-context", options->runtime.max_context,
+                  "In tokens. Default: the model's, or what the cache holds")
+      ->check(Between(2, UINT32_MAX));
+  serve
+      .add_option("--cache-memory", options->runtime.cache_bytes,
+                  "For KV, such as 512MiB. Default: 4GiB, or less if memory is short")
+      ->transform(CLI::AsSizeValue(true).description(""))
+      ->type_name("SIZE");
+  AddRuntimeOptions(serve, options->runtime);
+  serve.add_option("--tls-cert", options->server.tls_cert, "A certificate chain, in PEM")
+      ->type_name("FILE");
+  serve.add_option("--tls-key", options->server.tls_key, "Its key, in PEM")->type_name("FILE");
+  commands.On(serve, [options] { return RunServe(*options); });
+}
+
+void AddDemo(CLI::App& app, Commands& commands, const std::string& program) {
+  const auto options = std::make_shared<RuntimeOptions>(kDemoModel);
+  CLI::App& demo = *app.add_subcommand("demo", "Show two tenants sharing a document safely");
+  demo.add_option("MODEL", options->model, kModelHelp)->capture_default_str();
+  AddRuntimeOptions(demo, *options);
+  commands.On(demo, [options, program] { return RunDemo(*options, program); });
+}
+
+void AddKeys(CLI::App& app, Commands& commands) {
+  struct Options {
+    std::string config, tenant, share, hash;
+  };
+  const auto options = std::make_shared<Options>();
+  CLI::App& keys = *app.add_subcommand("keys", "Add, list and revoke tenants' keys");
+  keys.require_subcommand(1);
+  CLI::App& add = *keys.add_subcommand("add", "Give a tenant a new key, and print it once");
+  CLI::App& list = *keys.add_subcommand("list", "List the tenants and their keys' hashes");
+  CLI::App& revoke = *keys.add_subcommand("revoke", "Revoke one of a tenant's keys, or all");
+  for (CLI::App* command : {&add, &list, &revoke}) {
+    command->add_option("--config", options->config, "The server's TOML file")
+        ->type_name("FILE")
+        ->required();
+    if (command != &list) command->add_option("NAME", options->tenant, "The tenant")->required();
+  }
+  add.add_option("--share", options->share, "none, or declared: also reuse published text");
+  revoke.add_option("HASH", options->hash, "How the key's hash begins. Default: every key");
+  commands.On(add,
+              [options] { return RunKeysAdd(options->config, options->tenant, options->share); });
+  commands.On(list, [options] { return RunKeysList(options->config); });
+  commands.On(revoke,
+              [options] { return RunKeysRevoke(options->config, options->tenant, options->hash); });
+}
+
+void AddTokenizerCommand(CLI::App& command, Commands& commands, decltype(RunTokenize)* run,
+                         const std::string& jsonl_help) {
+  struct Options {
+    std::string tokenizer;
+    bool jsonl = false;
+    HubOptions hub;
+  };
+  const auto options = std::make_shared<Options>();
+  command.add_option("TOKENIZER", options->tokenizer, "A model, or a tokenizer.json")->required();
+  command.add_flag("--jsonl", options->jsonl, jsonl_help);
+  AddHubOptions(command, options->hub);
+  commands.On(command,
+              [options, run] { return run(options->tokenizer, options->jsonl, options->hub); });
+}
+
+int Main(int argc, char** argv) {
+  CLI::App app("An LLM server for tenants who trust neither each other nor the host.", "sordino");
+  app.set_version_flag("--version", "sordino " SORDINO_VERSION);
+  app.require_subcommand(0, 1);
+  Commands commands;
+  AddServe(app, commands);
+  AddDemo(app, commands, argv[0]);
+  AddKeys(app, commands);
+  AddTokenizerCommand(
+      *app.add_subcommand("tokenize", "Turn standard input into a JSON array of ids"), commands,
+      RunTokenize, R"(Read {"text": ...} lines; print an array for each)");
+  AddTokenizerCommand(*app.add_subcommand("detokenize", "Turn a JSON array of ids into text"),
+                      commands, RunDetokenize,
+                      R"(Read an array a line; print {"text": ...} lines)");
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& done) {
+    return app.exit(done);
+  } catch (const CLI::ParseError& error) {
+    fmt::println(stderr, "sordino: {} (see --help)", error.what());
+    return kUsageError;
+  }
+  if (app.get_subcommands().empty()) {
+    fmt::print(stderr, "{}", app.help());
+    return kUsageError;
+  }
+
+  const Status status = commands.Run();
+  if (!status.ok()) fmt::println(stderr, "sordino: {}", status.error().message);
+  return status.ok() ? 0 : 1;
+}
+
+}  // namespace
+}  // namespace sordino
+
+int main(int argc, char** argv) { return sordino::Main(argc, argv); }

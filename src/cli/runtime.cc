@@ -1,0 +1,112 @@
+#include "cli/runtime.h"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <thread>
+
+#include "base/files.h"
+#include "base/memory.h"
+#include "cli/preamble.h"
+#include "engine/start.h"
+#include "model/cpu/cpu_device.h"
+#include "model/load.h"
+
+namespace sordino {
+namespace {
+
+constexpr size_t kDefaultCacheBytes = size_t{4} << 30;
+
+// The default leaves a quarter of the memory that the weights do not take.
+size_t CacheBytes(const RuntimeOptions& options, const ModelConfig& model, const Device& device) {
+  if (options.cache_bytes) return *options.cache_bytes;
+  const size_t weights = ParameterBytes(model, options.weights, device);
+  const size_t available = device.AvailableBytes();
+  if (weights >= available) return kDefaultCacheBytes;  // LoadDecoder will refuse it.
+  return std::min(kDefaultCacheBytes, (available - weights) / 4 * 3);
+}
+
+// As it was given, and a folder also by its last part.
+std::vector<std::string> NamesOf(const std::string& model) {
+  std::vector<std::string> names = {model};
+  if (std::error_code error; std::filesystem::is_directory(model, error)) {
+    std::string last = std::filesystem::canonical(model, error).filename();
+    if (!last.empty() && last != model) names.push_back(std::move(last));
+  }
+  return names;
+}
+
+Result<ChatTemplate> RequireChatTemplate(const std::filesystem::path& folder) {
+  SORDINO_ASSIGN(std::optional<ChatTemplate> found, ChatTemplate::Load(folder));
+  if (!found) return Fail("it has no chat template");
+  return *std::move(found);
+}
+
+}  // namespace
+
+Result<Runtime> Runtime::Load(const RuntimeOptions& options, const Config& config) {
+  SORDINO_ASSIGN(const ModelSource source, ModelSource::Open(options.model, options.hub));
+  SORDINO_ASSIGN(const ModelConfig model, FetchModelConfig(source));
+  std::unique_ptr<Device> device = NewCpuDevice(options.threads);
+  const size_t cache_bytes = CacheBytes(options, model, *device);
+  SORDINO_ASSIGN(const CacheBudget budget, DivideCache(cache_bytes, device->PageBytes(model.KvFor(options.weights)),
+                                                       model.max_context, options.max_context));
+
+  Runtime runtime;
+  runtime.names_ = NamesOf(options.model);
+  runtime.default_sampling_ = model.default_sampling;
+  SORDINO_TRY(runtime.LoadTextParts(source));
+  EngineOptions engine{.budget = budget,
+                       .tenants = std::max<size_t>(config.tenants.size(), 1),
+                       .vocabulary_size = runtime.detokenizer_->vocabulary_size(),
+                       .recompute = config.recompute};
+  if (runtime.encoder_.ok()) engine.preamble = Preamble(**runtime.encoder_, runtime.chat_template_);
+
+  const std::string hardware = device->Description();
+  SORDINO_ASSIGN(auto decoder,
+                 LoadDecoder(source, model, options.weights, std::move(device), budget.pages()));
+  runtime.engine_ = StartEngine(std::move(decoder), std::move(engine));
+
+  fmt::println(stderr, "Loaded {} on {}", options.model, hardware);
+  const bool is_cut = !options.max_context && budget.max_context < model.max_context;
+  fmt::println(
+      stderr, "The context is {} tokens{}, and the cache takes up to {}", budget.max_context,
+      is_cut ? fmt::format(" (the model's {} need more --cache-memory)", model.max_context) : "",
+      FormatBytes(cache_bytes));
+  if (!runtime.encoder_.ok()) {
+    fmt::println(stderr, "Only token ids are served: {}", runtime.encoder_.error().message);
+  } else if (!runtime.chat_template_.ok()) {
+    fmt::println(stderr, "Chats are not served: {}", runtime.chat_template_.error().message);
+  }
+  return runtime;
+}
+
+Status Runtime::LoadTextParts(const ModelSource& source) {
+  SORDINO_ASSIGN(const auto path, source.Fetch("tokenizer.json"));
+  SORDINO_ASSIGN(const nlohmann::json definition, ReadJsonFile(path));
+  SORDINO_ASSIGN(detokenizer_, Detokenizer::Load(definition));
+  encoder_ = Encoder::Load(definition);
+
+  SORDINO_TRY(source.FetchOptional("tokenizer_config.json"));
+  SORDINO_TRY(source.FetchOptional("chat_template.jinja"));
+  chat_template_ = RequireChatTemplate(source.folder());
+  return {};
+}
+
+ServedModel Runtime::Served() const {
+  using Encoders = Result<const Encoder*>;
+  using Templates = Result<const ChatTemplate*>;
+  return {names_,
+          *engine_,
+          *detokenizer_,
+          encoder_.ok() ? Encoders(encoder_->get()) : encoder_.error(),
+          chat_template_.ok() ? Templates(&*chat_template_) : chat_template_.error(),
+          default_sampling_};
+}
+
+void Runtime::AwaitDocuments() const {
+  while (engine_->Load().pending_segments > 0) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  }
+}
+
+}  // namespace sordino

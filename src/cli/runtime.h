@@ -1,0 +1,51 @@
+// A model, loaded and running: its engine, tokenizer and chat template.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "base/parallel.h"
+#include "chat/template.h"
+#include "hub/hub.h"
+#include "model/device.h"
+#include "server/config.h"
+#include "server/served_model.h"
+
+namespace sordino {
+
+struct RuntimeOptions {
+  std::string model;
+  HubOptions hub = {};
+  WeightFormat weights = WeightFormat::kInt8;
+  size_t threads = AvailableCores();
+  std::optional<size_t> max_context = {};
+  std::optional<size_t> cache_bytes = {};
+};
+
+class Runtime {
+ public:
+  // Whatever can be refused is refused before the weights download. Says on stderr what it loaded.
+  static Result<Runtime> Load(const RuntimeOptions& options, const Config& config);
+
+  // Valid while this object is not moved.
+  ServedModel Served() const;
+
+  // Returns once every published document is encoded.
+  void AwaitDocuments() const;
+
+ private:
+  Runtime() = default;
+
+  Status LoadTextParts(const ModelSource& source);
+
+  std::vector<std::string> names_;
+  std::unique_ptr<Detokenizer> detokenizer_;
+  // A model that lacks either of these two still serves what does not need it.
+  Result<std::unique_ptr<Encoder>> encoder_ = Error{};
+  Result<ChatTemplate> chat_template_ = Error{};
+  Sampling default_sampling_;
+  std::unique_ptr<Engine> engine_;
+};
+
+}  // namespace sordino
