@@ -16,8 +16,9 @@ endif()
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 
 # No contraction: a product and a sum must round alike in every tile shape of a kernel, or a
-# row's result would depend on its batch.
-add_compile_options(-Wall -Wextra -Werror -ffp-contract=off -fno-math-errno)
+# row's result would depend on its batch. No strict aliasing: kernels view a buffer as words,
+# bytes and vectors.
+add_compile_options(-Wall -Wextra -Werror -ffp-contract=off -fno-math-errno -fno-strict-aliasing)
 # AVX2 is the least. Older vector units shuffle bytes through memory, at secret addresses.
 add_compile_options(-march=x86-64-v3 -maes -mpclmul)
 

@@ -95,12 +95,11 @@ void MeasureOneDnn(size_t threads, std::map<std::string, double>& rates) {
 
 std::map<std::string, double> Measure(size_t threads) {
   std::map<std::string, double> rates;
-  rates["int8"] = RegisterRate(
-      threads, 4, [](Ints operand, Ints& sum) HWY_ATTR { AddByteProducts(operand, operand, sum); });
+  rates["int8"] = RegisterRate(threads, 4, [](Ints operand, Ints& sum) HWY_ATTR {
+    AddProducts<Words::kUnsignedBySignedBytes>(operand, operand, sum);
+  });
   rates["int16"] = RegisterRate(threads, 2, [](Ints operand, Ints& sum) HWY_ATTR {
-    const auto pairs = hn::BitCast(kI16, operand);
-    Ints unused = hn::Zero(kI);
-    sum = hn::ReorderWidenMulAccumulate(kI, pairs, pairs, sum, unused);
+    AddProducts<Words::kShorts>(operand, operand, sum);
   });
   rates["f32"] = RegisterRate(threads, 1, [](Ints operand, Ints& sum) HWY_ATTR {
     const Floats value = hn::BitCast(kF, operand);

@@ -56,14 +56,14 @@ class TimedDevice final : public Device {
     device_->AddNormed(norm, in, rows, out);
   }
   void StoreKv(const AttentionLayer& layer, const Batch& batch, const Rotations& rotations,
-               Tensor& qkv, KvStore& store) override {
+               const Tensor& qkv, KvStore& store) override {
     const Timer timer{seconds_["store_kv"]};
     device_->StoreKv(layer, batch, rotations, qkv, store);
   }
-  void Attend(const AttentionLayer& layer, const Batch& batch, const Tensor& qkv,
-              const KvStore& store, Tensor& out) override {
+  void Attend(const AttentionLayer& layer, const Batch& batch, const Rotations& rotations,
+              const Tensor& qkv, const KvStore& store, Tensor& out) override {
     const Timer timer{seconds_["attend"]};
-    device_->Attend(layer, batch, qkv, store, out);
+    device_->Attend(layer, batch, rotations, qkv, store, out);
   }
   void MoveKv(KvRange from, KvRange to, size_t tokens, std::span<const Rotations* const> rotations,
               KvStore& store) override {

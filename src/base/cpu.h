@@ -16,6 +16,9 @@ std::vector<int64_t> CpuClasses();
 // Makes all vector code run as `cpu_class`, or as the best class for zero. Not thread-safe.
 void UseCpuClass(int64_t cpu_class);
 
+// Whether vector code now runs as the class that has VNNI and VBMI.
+bool UsesAvx512();
+
 std::string CpuClassName(int64_t cpu_class);
 
 }  // namespace sordino

@@ -13,9 +13,10 @@
 namespace sordino::json {
 
 struct Value;
+struct Member;
 using Array = std::vector<Value>;
 // In the order written.
-using Object = std::vector<std::pair<std::string, Value>>;
+using Object = std::vector<Member>;
 // An array of nothing but integers that may be token ids.
 using Tokens = std::vector<Token>;
 
@@ -29,15 +30,22 @@ struct Value {
   }
 
   // Null unless the value is an object with this key. The last of equal keys counts.
-  const Value* Find(std::string_view key) const {
-    const Value* found = nullptr;
-    if (const Object* object = As<Object>()) {
-      for (const auto& [name, value] : *object) {
-        if (name == key) found = &value;
-      }
-    }
-    return found;
-  }
+  const Value* Find(std::string_view key) const;
 };
+
+struct Member {
+  std::string first;
+  Value second;
+};
+
+inline const Value* Value::Find(std::string_view key) const {
+  const Value* found = nullptr;
+  if (const Object* object = As<Object>()) {
+    for (const auto& [name, value] : *object) {
+      if (name == key) found = &value;
+    }
+  }
+  return found;
+}
 
 }  // namespace sordino::json

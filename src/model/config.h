@@ -34,6 +34,15 @@ struct ModelConfig {
   std::vector<uint32_t> eos_tokens;
   Sampling default_sampling;
 
+  // A bias or a norm's weights can put large constants in keys, which bytes would round too
+  // coarsely.
+  KvShape KvFor(WeightFormat format) const {
+    KvShape shape = kv;
+    shape.may_be_bytes =
+        format == WeightFormat::kInt8 && !family.qkv_bias && !attention_bias && !family.head_norms;
+    return shape;
+  }
+
   RopeRange RangeOf(size_t sequence_tokens) const {
     return sequence_tokens > rope.short_range_tokens ? RopeRange::kLong : RopeRange::kShort;
   }

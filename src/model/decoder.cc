@@ -30,7 +30,7 @@ Decoder::Decoder(ModelConfig config, std::unique_ptr<Device> device, Parameters 
       device_(std::move(device)),
       parameters_(std::move(parameters)),
       pages_(pages),
-      kv_(device_->NewKvStore(config_.kv, pages)),
+      kv_(device_->NewKvStore(config_.KvFor(parameters_.format), pages)),
       hidden_(device_->NewTensor(kMaxBatchRows, config_.hidden_size)),
       update_(device_->NewTensor(kMaxBatchRows, config_.hidden_size)),
       qkv_(device_->NewTensor(
@@ -42,10 +42,9 @@ Decoder::Decoder(ModelConfig config, std::unique_ptr<Device> device, Parameters 
 void Decoder::Forward(const Batch& batch) {
   size_t rows = batch.tokens.size();
   Check(rows > 0 && rows <= kMaxBatchRows && batch.outputs.size() <= kMaxBatchOutputs);
-  const Rotations rotations = config_.rope.ForBatch(batch);
+  Rotations rotations = config_.rope.ForBatch(batch);
   const bool has_windows = std::ranges::any_of(config_.windows, std::identity());
-  const Rotations window_rotations =
-      has_windows ? config_.window_rope.ForBatch(batch) : Rotations{};
+  Rotations window_rotations = has_windows ? config_.window_rope.ForBatch(batch) : Rotations{};
   const Batch outputs = OutputsOf(batch);
 
   const float scale =
@@ -53,8 +52,9 @@ void Decoder::Forward(const Batch& batch) {
   device_->Embed(*parameters_.embeddings, batch.tokens, scale, *hidden_);
   for (const LayerParameters& layer : parameters_.layers) {
     device_->Project(*layer.qkv, *hidden_, rows, Device::Into::kReplace, *qkv_);
-    device_->StoreKv(layer.attention, batch,
-                     layer.attention.window == 0 ? rotations : window_rotations, *qkv_, *kv_);
+    const bool slides = layer.attention.window != 0;
+    Rotations& turns = slides ? window_rotations : rotations;
+    device_->StoreKv(layer.attention, batch, turns, *qkv_, *kv_);
 
     // Past the last layer's KV, only the outputs matter.
     const bool is_last = &layer == &parameters_.layers.back();
@@ -63,8 +63,9 @@ void Decoder::Forward(const Batch& batch) {
       if (rows == 0) return;
       device_->KeepRows(batch.outputs, *hidden_);
       device_->KeepRows(batch.outputs, *qkv_);
+      turns = (slides ? config_.window_rope : config_.rope).ForBatch(outputs);
     }
-    device_->Attend(layer.attention, is_last ? outputs : batch, *qkv_, *kv_, *attended_);
+    device_->Attend(layer.attention, is_last ? outputs : batch, turns, *qkv_, *kv_, *attended_);
     AddToHidden(*layer.attention_out, layer.attention_out_norm, *attended_, rows);
     device_->Project(*layer.gate_up, *hidden_, rows, Device::Into::kReplace, *inner_);
     AddToHidden(*layer.down, layer.down_norm, *inner_, rows);

@@ -45,6 +45,7 @@ struct KvShape {
   size_t layers = 0;
   size_t kv_heads = 0;
   size_t head_size = 0;
+  bool may_be_bytes = false;  // Whether 8 bits an element will do. Otherwise it takes 16.
 };
 
 struct AttentionLayer {
@@ -111,12 +112,12 @@ class Device {
   // out += norm(in).
   virtual void AddNormed(const RmsNorm& norm, const Tensor& in, size_t rows, Tensor& out) = 0;
 
-  // Each row of `qkv` is the query heads, the key heads, then the value heads. Norms and rotates
-  // its queries in place, and stores its keys, treated alike, and its values.
+  // Each row of `qkv` is the query heads, the key heads, then the value heads. Keys and queries
+  // are yet to be normed and rotated.
   virtual void StoreKv(const AttentionLayer& layer, const Batch& batch, const Rotations& rotations,
-                       Tensor& qkv, KvStore& store) = 0;
-  virtual void Attend(const AttentionLayer& layer, const Batch& batch, const Tensor& qkv,
-                      const KvStore& store, Tensor& out) = 0;
+                       const Tensor& qkv, KvStore& store) = 0;
+  virtual void Attend(const AttentionLayer& layer, const Batch& batch, const Rotations& rotations,
+                      const Tensor& qkv, const KvStore& store, Tensor& out) = 0;
 
   // Copies `tokens` positions, turning each layer's keys by that layer's one row of rotations.
   virtual void MoveKv(KvRange from, KvRange to, size_t tokens,

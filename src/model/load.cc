@@ -15,7 +15,7 @@ Result<std::unique_ptr<Decoder>> LoadDecoder(const ModelSource& source, const Mo
                                              WeightFormat format, std::unique_ptr<Device> device,
                                              size_t pages) {
   const size_t weight_bytes = ParameterBytes(config, format, *device);
-  const size_t kv_bytes = pages * device->PageBytes(config.kv);
+  const size_t kv_bytes = pages * device->PageBytes(config.KvFor(format));
   if (const size_t available = device->AvailableBytes(); weight_bytes + kv_bytes > available) {
     return Fail("the model needs {} of memory ({} of weights and {} of cache), but {} is available",
                 FormatBytes(weight_bytes + kv_bytes), FormatBytes(weight_bytes),

@@ -22,6 +22,7 @@ class Loader {
     const size_t tokens = config_.vocabulary_size;
 
     Parameters parameters;
+    parameters.format = format_;
     LinearSource source{.inputs = config_.hidden_size};
     SORDINO_ASSIGN(source.norm, ReadNorm(model + "norm", config_.hidden_size));
     SORDINO_ASSIGN(parameters.head,

@@ -23,6 +23,7 @@ struct LayerParameters {
 };
 
 struct Parameters {
+  WeightFormat format;
   std::shared_ptr<const Linear> embeddings;
   std::vector<LayerParameters> layers;
   std::shared_ptr<const Linear> head;  // With the final norm. It may be `embeddings`.

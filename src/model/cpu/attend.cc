@@ -14,8 +14,7 @@ HWY_BEFORE_NAMESPACE();
 namespace sordino::cpu::HWY_NAMESPACE {
 namespace {
 
-constexpr size_t kTaskTiles = 3;
-constexpr size_t kTaskQueries = kTaskTiles * AttentionTile<2>::kQueries;
+constexpr size_t kTaskQueries = 8 * kTileQueries;
 
 // A sequence's queries for one KV head are numbered by row, then by query head.
 struct Task {
@@ -26,37 +25,82 @@ struct Task {
   size_t queries;
 };
 
-template <size_t kVectors>
-void WalkPages(const AttentionLayer& layer, const Task& task, std::span<const Query> queries,
+template <typename T>
+void WalkPages(const AttentionLayer& layer, const Task& task, std::span<Query> queries,
                const KvPages& store) {
-  using Tile = AttentionTile<kVectors>;
-  std::array<Tile, kTaskTiles> storage;
-  const auto tiles = std::span(storage).first(DivideUp(queries.size(), Tile::kQueries));
-  for (size_t i = 0; i < tiles.size(); ++i) {
-    const auto rest = queries.subspan(i * Tile::kQueries);
-    tiles[i].Start(rest.first(std::min(rest.size(), Tile::kQueries)), layer.scale, store);
+  constexpr size_t kBlockPages = KvFormat<T>::kBlockKeys / kPageTokens;
+  const size_t tiles = DivideUp(queries.size(), kTileQueries);
+  const size_t end_page = queries.back().last_key / kPageTokens + 1;
+  AttentionTile<T> tile(store);
+  for (size_t page = queries.front().first_key / kPageTokens / kBlockPages * kBlockPages;
+       page < end_page; page += kBlockPages) {
+    // This block and the next.
+    std::array<HeadPage*, 2 * kBlockPages> heads;
+    for (size_t i = 0; i < heads.size(); ++i) {
+      heads[i] = store.At(task.pages[std::min(page + i, end_page - 1)], layer.index, task.kv_head);
+    }
+    const size_t next_pages = std::clamp(end_page - page, kBlockPages, heads.size()) - kBlockPages;
+    // The tiles share the fetching of the next block.
+    for (size_t i = 0; i < tiles; ++i) {
+      const auto ahead = std::span(heads.begin() + kBlockPages + i * next_pages / tiles,
+                                   heads.begin() + kBlockPages + (i + 1) * next_pages / tiles);
+      const size_t first = i * kTileQueries;
+      WithRows<kTileQueries>(std::min(kTileQueries, queries.size() - first), [&]<size_t kRows>() {
+        tile.template Add<kRows>(&queries[first], {page * kPageTokens, heads.data()}, ahead);
+      });
+    }
+  }
+}
+
+template <typename T>
+void RunTask(const AttentionLayer& layer, const Batch& batch, const Rotations& rotations,
+             const CpuTensor& qkv, const KvPages& store, const Task& task, CpuTensor& out) {
+  const size_t head_size = store.shape().head_size;
+  const size_t heads_per_kv = layer.query_heads / store.shape().kv_heads;
+  std::array<Query, kTaskQueries> storage;
+  const auto queries = std::span(storage).first(task.queries);
+  HWY_ALIGN float totals[kTaskQueries * kMaxHeadSize];
+  std::fill_n(totals, queries.size() * store.width(), 0.0F);
+  std::array<float*, kTaskQueries> results;
+
+  Head<T> head(store);
+  for (size_t i = 0; i < queries.size(); ++i) {
+    const size_t row = task.first_row + (task.first_query + i) / heads_per_kv;
+    const size_t column =
+        (task.kv_head * heads_per_kv + (task.first_query + i) % heads_per_kv) * head_size;
+    const size_t position = batch.positions[row];
+    results[i] = out.Row(row) + column;
+    PrefetchBytes(results[i], head_size * sizeof(float));
+    PrefetchBytes(qkv.Row(row + 2) + column, head_size * sizeof(float));
+
+    Query& query = queries[i];
+    head.Load(qkv.Row(row) + column, layer.query_norm, rotations, row);
+    query.rounding = head.template Round<Operand::kInputs>(query.words);
+    query.rounding.scale *= layer.scale * kLog2E;
+    query.denominator = hn::Zero(kF);
+    query.totals = totals + i * store.width();
+    query.highest = kNoScore;
+    query.first_key =
+        layer.window != 0 && position >= layer.window ? position + 1 - layer.window : 0;
+    query.last_key = position;
   }
 
-  const size_t end_page = queries.back().last_key / kPageTokens + 1;
-  for (size_t page = queries.front().first_key / kBlockKeys * kBlockPages; page < end_page;
-       page += kBlockPages) {
-    // This block and the next.
-    std::array<HeadPage, 2 * kBlockPages> heads;
-    const size_t count = std::min(heads.size(), end_page - page);
-    for (size_t i = 0; i < count; ++i) {
-      heads[i] = store.At(task.pages[page + i], layer.index, task.kv_head);
-    }
-    const KeyBlock block{page * kPageTokens, std::span(heads).first(std::min(count, kBlockPages))};
-    const auto ahead = std::span(heads).first(count).subspan(block.pages.size());
-    for (Tile& tile : tiles) tile.Add(block, &tile == &tiles.back() ? ahead : ahead.first(0));
+  WalkPages<T>(layer, task, queries, store);
+
+  for (size_t i = 0; i < queries.size(); ++i) {
+    const float factor = 1 / (hn::ReduceSum(kF, queries[i].denominator) * KvFormat<T>::kMaxWeight);
+    const float* sums = queries[i].totals;
+    float* result = results[i];
+#pragma omp simd
+    for (size_t j = 0; j < head_size; ++j) result[j] = sums[j] * factor;
   }
-  for (Tile& tile : tiles) tile.Finish(store.shape().head_size);
 }
 
 }  // namespace
 
 void AttendBatch(Workers& workers, const AttentionLayer& layer, const Batch& batch,
-                 const CpuTensor& qkv, const KvPages& store, CpuTensor& out) {
+                 const Rotations& rotations, const CpuTensor& qkv, const KvPages& store,
+                 CpuTensor& out) {
   const KvShape& shape = store.shape();
   const size_t heads_per_kv = layer.query_heads / shape.kv_heads;
   std::vector<Task> tasks;
@@ -74,19 +118,9 @@ void AttendBatch(Workers& workers, const AttentionLayer& layer, const Batch& bat
   }
 
   workers.Run(tasks.size(), [&](size_t index, size_t) {
-    const Task& task = tasks[index];
-    std::array<Query, kTaskQueries> storage;
-    const auto queries = std::span(storage).first(task.queries);
-    for (size_t i = 0; i < queries.size(); ++i) {
-      const size_t row = task.first_row + (task.first_query + i) / heads_per_kv;
-      const size_t head = task.kv_head * heads_per_kv + (task.first_query + i) % heads_per_kv;
-      const size_t position = batch.positions[row];
-      const bool slides = layer.window != 0 && position >= layer.window;
-      queries[i] = {qkv.Row(row) + head * shape.head_size, out.Row(row) + head * shape.head_size,
-                    slides ? position + 1 - layer.window : 0, position};
-    }
-    if (queries.size() <= kLanes) return WalkPages<1>(layer, task, queries, store);
-    WalkPages<2>(layer, task, queries, store);
+    WithElement(store, [&]<typename T>() {
+      RunTask<T>(layer, batch, rotations, qkv, store, tasks[index], out);
+    });
   });
 }
 
@@ -98,9 +132,10 @@ namespace sordino::cpu {
 
 HWY_EXPORT(AttendBatch);
 
-void Attend(Workers& workers, const AttentionLayer& layer, const Batch& batch, const CpuTensor& qkv,
-            const KvPages& store, CpuTensor& out) {
-  HWY_DYNAMIC_DISPATCH(AttendBatch)(workers, layer, batch, qkv, store, out);
+void Attend(Workers& workers, const AttentionLayer& layer, const Batch& batch,
+            const Rotations& rotations, const CpuTensor& qkv, const KvPages& store,
+            CpuTensor& out) {
+  HWY_DYNAMIC_DISPATCH(AttendBatch)(workers, layer, batch, rotations, qkv, store, out);
 }
 
 }  // namespace sordino::cpu

@@ -1,8 +1,11 @@
-// Attention for a tile of queries, one in each lane, over one block of keys at a time.
+// One step of a running softmax: a few queries, over one block of keys.
 //
-// Lanes never meet, blocks lie at fixed positions, and a key that a lane may not see changes
-// nothing in it. So a query's result does not depend on which others share its tile, and one
+// Queries never meet, blocks lie at fixed positions, and a key that a query may not see changes
+// nothing for it. So a query's result does not depend on which others share its tile, and one
 // kernel serves prefill and decode.
+//
+// A value's scale is added to its key's score as a logarithm. One maximum then serves both to
+// keep the softmax in range and to round the weights.
 #if defined(SORDINO_ATTENTION_TILE_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef SORDINO_ATTENTION_TILE_INL_H
 #undef SORDINO_ATTENTION_TILE_INL_H
@@ -10,264 +13,224 @@
 #define SORDINO_ATTENTION_TILE_INL_H
 #endif
 
-#include <hwy/cache_control.h>
-
 #include <algorithm>
 #include <span>
 
 #include "model/cpu/head-inl.h"
+#include "model/cpu/outer_product-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace sordino::cpu::HWY_NAMESPACE {
 
-constexpr size_t kBlockPages = 4;
-constexpr size_t kBlockKeys = kBlockPages * kPageTokens;
+// As many as the registers hold sums for.
+constexpr size_t kTileQueries = 6;
+constexpr size_t kTileVectors = kLanes == 16 ? 4 : 2;
+constexpr float kNoScore = -1e30F;
 
 struct Query {
-  const float* values;
-  float* out;
+  HWY_ALIGN uint32_t words[kMaxHeadSize / 2];
+  Floats denominator;  // In parts, one in each lane.
+  float* totals;       // The weighted sum of values: [width].
+  SpanScale rounding;  // Its scale leads from a product to a power of two.
+  float highest;       // Of the scores so far. Totals and denominator are relative to it.
   size_t first_key;
   size_t last_key;
 };
 
-// The pages of a block that some query may see.
 struct KeyBlock {
-  size_t first_key = 0;
-  std::span<const HeadPage> pages;
+  size_t first_key;
+  HeadPage* const* pages;  // For the whole block. Past the sequence's end they are any page.
 };
 
-template <size_t kVectors>
+template <typename T>
 class AttentionTile {
  public:
-  static constexpr size_t kQueries = kVectors * kLanes;
+  using Format = KvFormat<T>;
+  static constexpr size_t kBlockKeys = Format::kBlockKeys;
 
-  // The queries' ranges of keys are in rising order.
-  void Start(std::span<const Query> queries, float scale, const KvPages& store) {
-    width_ = store.width();
-    queries_ = queries;
-    HWY_ALIGN float scales[kQueries] = {};
-    Head head(store);
-    std::memset(pairs_, 0, width_ / 2 * sizeof pairs_[0]);
-    for (size_t lane = 0; lane < kQueries; ++lane) {
-      const Query& query = queries[std::min(lane, queries.size() - 1)];
-      first_keys_[lane] = static_cast<int32_t>(query.first_key);
-      last_keys_[lane] = static_cast<int32_t>(query.last_key);
-      if (lane >= queries.size()) continue;
-      int16_t rounded[kMaxHeadSize];
-      head.Load(query.values);
-      scales[lane] = head.Quantize(rounded) * scale * kLog2E;
-      for (size_t i = 0; i < width_ / 2; ++i) std::memcpy(&pairs_[i][lane], rounded + 2 * i, 4);
-    }
-    for (size_t v = 0; v < kVectors; ++v) {
-      scales_[v] = hn::Load(kF, scales + v * kLanes);
-      highest_[v] = hn::Set(kF, kNoScore);
-      weight_[v] = hn::Zero(kF);
-    }
-    std::memset(totals_, 0, width_ * sizeof totals_[0]);
-  }
+  explicit AttentionTile(const KvPages& store)
+      : width_(store.width()), head_words_(store.head_words()), head_bytes_(store.head_bytes()) {}
 
-  // `ahead` has a page for each of the block's, or fewer, to fetch meanwhile.
-  void Add(KeyBlock block, std::span<const HeadPage> ahead) {
-    const size_t end_key = queries_.back().last_key + 1;
-    if (block.first_key >= end_key) return;
-    block.pages = block.pages.first(
-        std::min(block.pages.size(), DivideUp(end_key - block.first_key, kPageTokens)));
-    const bool all_see_all =
-        queries_.back().first_key <= block.first_key &&
-        block.first_key + block.pages.size() * kPageTokens <= queries_.front().last_key + 1;
+  // The queries' ranges of keys are in rising order. The pages `ahead` are fetched meanwhile.
+  template <size_t kRows>
+  HWY_NOINLINE void Add(Query* queries, KeyBlock block, std::span<HeadPage* const> ahead) {
+    const Query& last = queries[kRows - 1];
+    const size_t base = block.first_key;
+    if (last.last_key < base || queries->first_key >= base + kBlockKeys) return;
+    const size_t first = (std::max(queries->first_key, base) - base) / kStepKeys * kStepKeys;
+    const size_t end = std::min(kBlockKeys, RoundUp(last.last_key + 1 - base, kStepKeys));
+    // All the queries see all the keys from `plain` to `plain_end`.
+    const size_t plain = RoundUp(std::max(last.first_key, base) - base, kStepKeys);
+    const size_t plain_end = (std::max(queries->last_key + 1, base) - base) / kStepKeys * kStepKeys;
+    const auto is_plain = [=](size_t key) { return key >= plain && key < plain_end; };
 
-    Scores scores;
-    Weights weights;
-    Score(block, ahead, scores);
-    Floats decay[kVectors];
-    Floats steps[kVectors];
-    for (size_t v = 0; v < kVectors; ++v) {
-      steps[v] = all_see_all ? Weigh<false>(block, v, scores, weights, decay[v])
-                             : Weigh<true>(block, v, scores, weights, decay[v]);
-    }
-    Accumulate(block, ahead, weights, steps, decay);
-  }
-
-  void Finish(size_t head_size) {
-    for (size_t v = 0; v < kVectors; ++v) {
-      const Floats inverse = hn::Div(hn::Set(kF, 1.0F), weight_[v]);
-      for (size_t i = 0; i < head_size; ++i) {
-        float* totals = &totals_[i][v * kLanes];
-        hn::Store(hn::Mul(hn::Load(kF, totals), inverse), kF, totals);
+    for (size_t row = 0; row < kRows; ++row) highest_[row] = hn::Set(kF, kNoScore);
+    for (size_t key = first; key < end; key += kStepKeys) {
+      const size_t share = DivideUp(ahead.size() * kStepKeys, end - key);
+      for (HeadPage* page : ahead.first(share)) PrefetchBytes(page, head_bytes_);
+      ahead = ahead.subspan(share);
+      for (size_t part = key; part < key + kStepKeys; part += kTileVectors * kLanes) {
+        is_plain(key) ? Score<kRows, false>(queries, block, part)
+                      : Score<kRows, true>(queries, block, part);
       }
     }
-    for (size_t lane = 0; lane < queries_.size(); ++lane) {
-      for (size_t i = 0; i < head_size; ++i) queries_[lane].out[i] = totals_[i][lane];
+
+    for (size_t row = 0; row < kRows; ++row) Rebase(queries[row], row);
+    Floats denominators[kRows] = {};
+    for (size_t key = first; key < end; key += kStepKeys) {
+      is_plain(key) ? Weigh<kRows, false>(queries, block, key, denominators)
+                    : Weigh<kRows, true>(queries, block, key, denominators);
     }
+#pragma GCC unroll 6
+    for (size_t row = 0; row < kRows; ++row) {
+      queries[row].denominator = hn::MulAdd(denominators[row], growth_[row],
+                                            hn::Mul(queries[row].denominator, decay_[row]));
+    }
+
+    size_t column = 0;
+    for (; column + kTileVectors * kLanes <= width_; column += kTileVectors * kLanes) {
+      Accumulate<kRows, kTileVectors>(queries, block, first, end, column);
+    }
+    if (column < width_) Accumulate<kRows, 2>(queries, block, first, end, column);
   }
 
  private:
-  static constexpr float kNoScore = -1e30F;
-  // Keys or columns whose sums are in registers at once.
-  static constexpr size_t kRows = kHasVnni ? 8 : 8 / kVectors;
-  static constexpr size_t kLineValues = 32;
+  static constexpr size_t kStepKeys = 4 * kLanes;
 
-  using Scores = Floats[kBlockKeys][kVectors];
-  using Weights = Ints[kBlockKeys / 2][kVectors];
-  using Sums = Ints[kRows][kVectors];
-
-  // sums[row] += lanes . the pair at pairs[row * stride].
-  static HWY_INLINE void AddPairProducts(const void* lanes, const int16_t* pairs, size_t stride,
-                                         Sums& sums) {
-    Ints operands[kVectors];
-#pragma GCC unroll 2
-    for (size_t v = 0; v < kVectors; ++v)
-      operands[v] = LoadWords(static_cast<const Ints*>(lanes) + v);
-#pragma GCC unroll 8
-    for (size_t row = 0; row < kRows; ++row) {
-      const auto pair = hn::BitCast(kI16, BroadcastWord(pairs + row * stride));
-#pragma GCC unroll 2
-      for (size_t v = 0; v < kVectors; ++v) {
-        Ints unused = hn::Zero(kI);  // On x86 the first sum takes both products.
-        sums[row][v] = hn::ReorderWidenMulAccumulate(kI, hn::BitCast(kI16, operands[v]), pair,
-                                                     sums[row][v], unused);
-        Pin(sums[row][v]);
-      }
-    }
+  // An unseen slot may hold anything, even another tenant's old KV.
+  static HWY_INLINE Floats IfSeen(const Query& query, size_t first_key, Floats value,
+                                  float otherwise) {
+    const Ints keys = hn::Iota(kI, static_cast<int32_t>(first_key));
+    const auto unseen = hn::Or(hn::Lt(keys, hn::Set(kI, static_cast<int32_t>(query.first_key))),
+                               hn::Gt(keys, hn::Set(kI, static_cast<int32_t>(query.last_key))));
+    Pin(value);
+    return hn::IfThenElse(hn::RebindMask(kF, unseen), hn::Set(kF, otherwise), value);
   }
 
-  static HWY_INLINE void Clear(Sums& sums) {
-#pragma GCC unroll 16
-    for (size_t i = 0; i < kRows * kVectors; ++i) sums[i / kVectors][i % kVectors] = hn::Zero(kI);
-  }
-
-  static HWY_INLINE void Fetch(const int16_t* values, size_t count) {
-    for (size_t i = 0; i < count; i += kLineValues) hwy::Prefetch(values + i);
-  }
-
-  // Each query's product with each key, without the query's scale.
-  HWY_NOINLINE void Score(const KeyBlock& block, std::span<const HeadPage> ahead,
-                          Scores& scores) const {
-    const size_t width = width_;
-    for (size_t p = 0; p < block.pages.size(); ++p) {
-      const HeadPage& page = block.pages[p];
-      if (p < ahead.size()) {
-        hwy::Prefetch(ahead[p].key_scales);
-        hwy::Prefetch(ahead[p].value_scales);
-      }
-      for (size_t slot = 0; slot < kPageTokens; slot += kRows) {
-        if (p < ahead.size()) Fetch(ahead[p].keys + slot * width, kRows * width);
-        Sums sums;
-        Clear(sums);
-        for (size_t first = 0; first < width / 2; first += 8) {
-          const int16_t* keys = page.keys + slot * width + 2 * first;
-#pragma GCC unroll 8
-          for (size_t i = 0; i < 8; ++i)
-            AddPairProducts(pairs_[first + i], keys + 2 * i, width, sums);
-        }
-#pragma GCC unroll 8
-        for (size_t row = 0; row < kRows; ++row) {
-          const Floats scale = hn::Set(kF, page.key_scales[slot + row]);
-#pragma GCC unroll 2
-          for (size_t v = 0; v < kVectors; ++v) {
-            scores[p * kPageTokens + slot + row][v] =
-                hn::Mul(hn::ConvertTo(kF, sums[row][v]), scale);
-          }
-        }
-      }
-    }
-  }
-
-  // One step of the running softmax. Rounds the values' weights so that they sum to 32,767, which
-  // keeps their products within 32 bits, and returns their scale. `decay` is what the earlier
-  // blocks' totals shrink by.
-  template <bool kMasked>
-  HWY_NOINLINE Floats Weigh(const KeyBlock& block, size_t v, Scores& scores, Weights& weights,
-                            Floats& decay) {
-    const size_t keys = block.pages.size() * kPageTokens;
-    const Ints first_key = hn::Load(kI, first_keys_ + v * kLanes);
-    const Ints last_key = hn::Load(kI, last_keys_ + v * kLanes);
-    // An unseen slot may hold anything, even another tenant's old KV.
-    const auto if_seen = [&](size_t key, Floats value, float otherwise) HWY_ATTR {
-      if constexpr (!kMasked) return value;
-      const Ints position = hn::Set(kI, static_cast<int32_t>(block.first_key + key));
-      const auto unseen = hn::Or(hn::Lt(position, first_key), hn::Gt(position, last_key));
-      return hn::IfThenElse(hn::RebindMask(kF, unseen), hn::Set(kF, otherwise), value);
-    };
-
-    Floats maxima[2] = {highest_[v], highest_[v]};
+  template <size_t kRows, bool kMasked>
+  HWY_INLINE void Score(const Query* queries, KeyBlock block, size_t key) {
+    const auto page_of = [&](size_t v) { return block.pages[(key + v * kLanes) / kPageTokens]; };
+    const auto slot_of = [](size_t v) { return v * kLanes % kPageTokens; };
+    Ints sums[kRows][kTileVectors];
+    const uint32_t* keys[kTileVectors];
 #pragma GCC unroll 4
-    for (size_t key = 0; key < keys; key += 2) {
-      maxima[0] = hn::Max(maxima[0], if_seen(key, scores[key][v], kNoScore));
-      maxima[1] = hn::Max(maxima[1], if_seen(key + 1, scores[key + 1][v], kNoScore));
-    }
-    const Floats highest = hn::Max(maxima[0], maxima[1]);
-    const Floats scale = scales_[v];
-    decay = Exp2(hn::Mul(hn::Sub(highest_[v], highest), scale));
-    highest_[v] = highest;
-
-    Floats weight = hn::Zero(kF);
-    Floats scaled_weight = hn::Zero(kF);
-    for (size_t p = 0; p < block.pages.size(); ++p) {
-      const float* value_scales = block.pages[p].value_scales;
-#pragma GCC unroll 4
-      for (size_t slot = 0; slot < kPageTokens; ++slot) {
-        const size_t key = p * kPageTokens + slot;
-        const Floats power = Exp2(hn::Mul(hn::Sub(scores[key][v], highest), scale));
-        const Floats scaled = if_seen(key, hn::Mul(power, hn::Set(kF, value_scales[slot])), 0);
-        weight = hn::Add(weight, if_seen(key, power, 0));
-        scaled_weight = hn::Add(scaled_weight, scaled);
-        scores[key][v] = scaled;
-      }
-    }
-    weight_[v] = hn::MulAdd(weight_[v], decay, weight);
-
-    const Floats step =
-        hn::Mul(hn::Max(scaled_weight, hn::Set(kF, 1e-30F)), hn::Set(kF, 1 / 32766.0F));
-    const Floats inverse = hn::Div(hn::Set(kF, 1.0F), step);
-    // Adding 2^23 leaves the nearest integer in the low bits.
-    const Floats shift = hn::Set(kF, 0x1p23F);
-#pragma GCC unroll 4
-    for (size_t key = 0; key < keys; key += 2) {
-      const auto even = hn::BitCast(kI16, hn::MulAdd(scores[key][v], inverse, shift));
-      const Ints odd = hn::BitCast(kI, hn::MulAdd(scores[key + 1][v], inverse, shift));
-      weights[key / 2][v] =
-          hn::BitCast(kI, hn::OddEven(hn::BitCast(kI16, hn::ShiftLeft<16>(odd)), even));
-    }
-    return step;
-  }
-
-  HWY_NOINLINE void Accumulate(const KeyBlock& block, std::span<const HeadPage> ahead,
-                               const Weights& weights, const Floats (&steps)[kVectors],
-                               const Floats (&decay)[kVectors]) {
-    const size_t width = width_;
-    for (size_t column = 0; column < width; column += kRows) {
-      Sums sums;
-      Clear(sums);
-      for (size_t p = 0; p < block.pages.size(); ++p) {
-        if (p < ahead.size()) Fetch(ahead[p].values + column * kPageTokens, kRows * kPageTokens);
-        const int16_t* values = block.pages[p].values + 2 * column;
-#pragma GCC unroll 8
-        for (size_t i = 0; i < kPageTokens / 2; ++i) {
-          AddPairProducts(weights[p * kPageTokens / 2 + i], values + i * 2 * width, 2, sums);
-        }
-      }
-#pragma GCC unroll 8
+    for (size_t v = 0; v < kTileVectors; ++v) {
+      keys[v] = page_of(v)->Keys() + slot_of(v);
+#pragma GCC unroll 6
       for (size_t row = 0; row < kRows; ++row) {
-#pragma GCC unroll 2
-        for (size_t v = 0; v < kVectors; ++v) {
-          float* totals = &totals_[column + row][v * kLanes];
-          const Floats earlier = hn::Mul(hn::Load(kF, totals), decay[v]);
-          hn::Store(hn::MulAdd(hn::ConvertTo(kF, sums[row][v]), steps[v], earlier), kF, totals);
+        sums[row][v] = BroadcastWord(&queries[row].rounding.start);
+      }
+    }
+    size_t word = 0;
+    do {
+      Ints columns[kTileVectors];
+#pragma GCC unroll 4
+      for (size_t v = 0; v < kTileVectors; ++v)
+        columns[v] = LoadWords(keys[v] + word * kPageTokens);
+      AddOuterProduct<Format::kIsBytes ? Words::kUnsignedBySignedBytes : Words::kShorts>(
+          columns, queries->words + word, sizeof(Query), sums);
+    } while (++word < head_words_);
+
+#pragma GCC unroll 6
+    for (size_t row = 0; row < kRows; ++row) {
+      const Floats scale = hn::Set(kF, queries[row].rounding.scale);
+      Floats highest = highest_[row];
+#pragma GCC unroll 4
+      for (size_t v = 0; v < kTileVectors; ++v) {
+        const HeadPage& page = *page_of(v);
+        const Floats product =
+            hn::Mul(hn::ConvertTo(kF, sums[row][v]), hn::Load(kF, page.key_scales + slot_of(v)));
+        Floats score = hn::MulAdd(product, scale, hn::Load(kF, page.value_log_scales + slot_of(v)));
+        if (kMasked)
+          score = IfSeen(queries[row], block.first_key + key + v * kLanes, score, kNoScore);
+        highest = hn::Max(highest, score);
+        scores_[row][key / kLanes + v] = score;
+      }
+      highest_[row] = highest;
+    }
+  }
+
+  // Finds what the query's earlier sums, and this block's, are multiplied by when they are added.
+  HWY_INLINE void Rebase(Query& query, size_t row) {
+    const Floats earlier = hn::Set(kF, query.highest);
+    highest_[row] = hn::MaxOfLanes(kF, highest_[row]);
+    const Floats overall = hn::Max(earlier, highest_[row]);
+    query.highest = hn::GetLane(overall);
+    decay_[row] = Exp2(hn::Sub(earlier, overall));
+    growth_[row] = Exp2(hn::Sub(highest_[row], overall));
+  }
+
+  template <size_t kRows, bool kMasked>
+  HWY_INLINE void Weigh(const Query* queries, KeyBlock block, size_t key,
+                        Floats (&denominators)[kRows]) {
+    using Weight = std::conditional_t<Format::kIsBytes, uint8_t, T>;
+    Floats inverse_scales[4];
+#pragma GCC unroll 4
+    for (size_t v = 0; v < 4; ++v) {
+      const HeadPage& page = *block.pages[(key + v * kLanes) / kPageTokens];
+      inverse_scales[v] = hn::Load(kF, page.value_inverse_scales + v * kLanes % kPageTokens);
+    }
+#pragma GCC unroll 6
+    for (size_t row = 0; row < kRows; ++row) {
+      Ints rounded[4];
+#pragma GCC unroll 4
+      for (size_t v = 0; v < 4; ++v) {
+        Floats weight =
+            Exp2<Format::kIsBytes>(hn::Sub(scores_[row][key / kLanes + v], highest_[row]));
+        Floats inverse_scale = inverse_scales[v];
+        if constexpr (kMasked) {
+          weight = IfSeen(queries[row], block.first_key + key + v * kLanes, weight, 0);
+          inverse_scale =
+              IfSeen(queries[row], block.first_key + key + v * kLanes, inverse_scale, 0);
         }
+        denominators[row] = hn::MulAdd(weight, inverse_scale, denominators[row]);
+        rounded[v] = RoundedProduct(weight, hn::Set(kF, Format::kMaxWeight));
+      }
+#pragma GCC unroll 2
+      for (size_t v = 0; v < 4; v += Format::kPerWord) {
+        hn::Store(Narrow<Weight>(rounded + v), hn::ScalableTag<Weight>(),
+                  reinterpret_cast<Weight*>(weights_[row]) + key + v * kLanes);
       }
     }
   }
 
-  HWY_ALIGN int32_t pairs_[kMaxHeadSize / 2][kQueries];  // The rounded queries.
-  HWY_ALIGN float totals_[kMaxHeadSize][kQueries];       // The weighted sums of values.
-  HWY_ALIGN int32_t first_keys_[kQueries];
-  HWY_ALIGN int32_t last_keys_[kQueries];
-  Floats scales_[kVectors];   // From a score to its power of two.
-  Floats highest_[kVectors];  // Of the scores so far.
-  Floats weight_[kVectors];   // The softmax's denominator so far.
-  std::span<const Query> queries_;
+  template <size_t kRows, size_t kVectors>
+  HWY_INLINE void Accumulate(Query* queries, KeyBlock block, size_t first, size_t end,
+                             size_t column) {
+    constexpr size_t kPageWords = kPageTokens / Format::kPerWord;
+    const size_t width = width_;
+    Ints sums[kRows][kVectors] = {};
+    size_t page = first / kPageTokens;
+    do {
+      const uint32_t* values = block.pages[page]->Values(head_words_) + column;
+#pragma GCC unroll 8
+      for (size_t word = 0; word < kPageWords; ++word, values += width) {
+        Ints columns[kVectors];
+#pragma GCC unroll 4
+        for (size_t v = 0; v < kVectors; ++v) columns[v] = LoadWords(values + v * kLanes);
+        AddOuterProduct<Format::kIsBytes ? Words::kSignedByUnsignedBytes : Words::kShorts>(
+            columns, &weights_[0][page * kPageWords + word], sizeof weights_[0], sums);
+      }
+    } while (++page < end / kPageTokens);
+#pragma GCC unroll 6
+    for (size_t row = 0; row < kRows; ++row) {
+#pragma GCC unroll 4
+      for (size_t v = 0; v < kVectors; ++v) {
+        float* totals = queries[row].totals + column + v * kLanes;
+        const Floats earlier = hn::Mul(hn::Load(kF, totals), decay_[row]);
+        hn::Store(hn::MulAdd(hn::ConvertTo(kF, sums[row][v]), growth_[row], earlier), kF, totals);
+      }
+    }
+  }
+
+  Floats scores_[kTileQueries][kBlockKeys / kLanes];
+  HWY_ALIGN uint32_t weights_[kTileQueries][kBlockKeys / Format::kPerWord];
+  Floats highest_[kTileQueries];  // Of this block's scores.
+  Floats decay_[kTileQueries];
+  Floats growth_[kTileQueries];
   size_t width_;
+  size_t head_words_;
+  size_t head_bytes_;
 };
 
 }  // namespace sordino::cpu::HWY_NAMESPACE

@@ -27,10 +27,12 @@ class CpuDevice final : public Device {
   size_t AvailableBytes() const override { return AvailableMemory(); }
 
   size_t LinearBytes(size_t inputs, size_t weight_rows, WeightFormat format) const override {
-    return weight_rows * DivideUp(inputs, kGroup) * WordsPerGroup(format) * sizeof(uint32_t);
+    const size_t most_scales = format == WeightFormat::kInt8 ? 1 : 0;
+    const size_t words = DivideUp(inputs, kGroup) * (WordsPerGroup(format) + most_scales);
+    return weight_rows * words * sizeof(uint32_t);
   }
 
-  size_t PageBytes(const KvShape& shape) const override { return KvPages::PageBytes(shape); }
+  size_t PageBytes(const KvShape& shape) const override { return KvPages(shape, 0).page_bytes(); }
 
   Result<std::unique_ptr<Linear>> LoadLinear(const LinearSource& source,
                                              WeightFormat format) override {
@@ -81,13 +83,13 @@ class CpuDevice final : public Device {
   }
 
   void StoreKv(const AttentionLayer& layer, const Batch& batch, const Rotations& rotations,
-               Tensor& qkv, KvStore& store) override {
+               const Tensor& qkv, KvStore& store) override {
     cpu::StoreKv(workers_, layer, batch, rotations, Own(qkv), Own(store));
   }
 
-  void Attend(const AttentionLayer& layer, const Batch& batch, const Tensor& qkv,
-              const KvStore& store, Tensor& out) override {
-    cpu::Attend(workers_, layer, batch, Own(qkv), Own(store), Own(out));
+  void Attend(const AttentionLayer& layer, const Batch& batch, const Rotations& rotations,
+              const Tensor& qkv, const KvStore& store, Tensor& out) override {
+    cpu::Attend(workers_, layer, batch, rotations, Own(qkv), Own(store), Own(out));
   }
 
   void MoveKv(KvRange from, KvRange to, size_t tokens, std::span<const Rotations* const> rotations,

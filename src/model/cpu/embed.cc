@@ -1,7 +1,5 @@
-// The embedding look-up. Every weight is read, in order, and byte shuffles keep the wanted ones:
-// a shuffle answers four tokens at once from each 16 bytes, which hold a word of four rows.
-#include <hwy/cache_control.h>
-
+// The embedding look-up. Every weight is read, in order, and permutes keep the wanted ones: with a
+// token in each lane, one permute answers them all from a word of each of a panel's rows.
 #include <algorithm>
 #include <array>
 
@@ -16,91 +14,82 @@ HWY_BEFORE_NAMESPACE();
 namespace sordino::cpu::HWY_NAMESPACE {
 namespace {
 
-constexpr size_t kQuad = 4;
-// Panels that are shuffled together, and tokens that one sweep answers.
+// Panels that are permuted together, and tokens that one sweep answers.
 constexpr size_t kStepPanels = 4;
-constexpr size_t kSweepTokens = 128;
+constexpr size_t kSweepTokens = 256;
 // Words of each panel that all the tokens visit while they are in the nearest cache.
-constexpr size_t kStepWords = 64;
+constexpr size_t kStepWords = 32;
+constexpr int32_t kPanelRows = 2 * kLanes;
 
-// The shuffle that puts, in lane i of each 16 bytes, the word of row tokens[i] if it is one of
-// those 16 bytes' rows, and else zero. The vector's rows start at `first_row`.
-HWY_INLINE Ints ShuffleFor(Ints tokens, size_t first_row) {
-  const Ints block_rows = hn::AndNot(hn::Set(kI, 3), hn::Iota(kI, static_cast<int32_t>(first_row)));
-  const Ints lane = hn::Xor(tokens, block_rows);
-  const Ints elsewhere = hn::VecFromMask(kI, hn::Gt(lane, hn::Set(kI, 3)));
-  const Ints twice = hn::Or(hn::ShiftLeft<2>(lane), hn::ShiftLeft<10>(lane));
-  return hn::Or(hn::Or3(twice, hn::ShiftLeft<16>(twice), hn::Set(kI, 0x03020100)), elsewhere);
-}
-
-// `found` is [quads][words of a row].
+// `tokens` fills whole vectors. `found` is [vectors of tokens][row words].
 template <size_t kPanels>
 void SweepPanels(const PackedLinear& table, size_t first_panel, std::span<const Token> tokens,
                  Ints* found) {
-  const size_t row_words = table.panel_words / (2 * kLanes);
+  const size_t row_words = table.row_words;
+  const size_t panel_words = table.panel_words;
+  const uint32_t* panels = table.Panel(first_panel);
   for (size_t first_word = 0; first_word < row_words; first_word += kStepWords) {
     const size_t end_word = std::min(row_words, first_word + kStepWords);
-    for (size_t quad = 0; quad < tokens.size() / kQuad; ++quad) {
-      const Ints wanted =
-          hn::LoadDup128(kI, reinterpret_cast<const int32_t*>(&tokens[quad * kQuad]));
-      Ints shuffles[2 * kPanels];
-#pragma GCC unroll 8
-      for (size_t i = 0; i < 2 * kPanels; ++i) {
-        shuffles[i] = ShuffleFor(wanted, (2 * first_panel + i) * kLanes);
+    for (size_t vector = 0; vector < tokens.size() / kLanes; ++vector) {
+      const Ints wanted = LoadWords(&tokens[vector * kLanes]);
+      const Ints rows = hn::And(wanted, hn::Set(kI, kPanelRows - 1));
+      const auto lanes = hn::IndicesFromVec(kI, rows);
+      Ints is_here[kPanels];
+#pragma GCC unroll 4
+      for (size_t i = 0; i < kPanels; ++i) {
+        const Ints first_row = hn::Set(kI, static_cast<int32_t>(first_panel + i) * kPanelRows);
+        is_here[i] = hn::VecFromMask(kI, hn::Eq(hn::Sub(wanted, rows), first_row));
+        Pin(is_here[i]);
       }
+      Ints* results = found + vector * row_words;
       for (size_t word = first_word; word < end_word; ++word) {
-        Ints result = found[quad * row_words + word];
-#pragma GCC unroll 8
-        for (size_t i = 0; i < 2 * kPanels; ++i) {
-          const uint32_t* words = table.Panel(first_panel + i / 2) + (2 * word + i % 2) * kLanes;
-          result = hn::Or(result, hn::TableLookupBytesOr0(LoadWords(words), shuffles[i]));
+        Ints result = results[word];
+#pragma GCC unroll 4
+        for (size_t i = 0; i < kPanels; ++i) {
+          const uint32_t* words = panels + i * panel_words + word * kPanelRows;
+          const Ints picked =
+              hn::TwoTablesLookupLanes(kI, LoadWords(words), LoadWords(words + kLanes), lanes);
+          result = hn::OrAnd(result, picked, is_here[i]);
         }
-        found[quad * row_words + word] = result;
+        results[word] = result;
       }
     }
   }
 }
 
-void DecodeGroup(const uint32_t* words, WeightFormat format, float scale, float* out) {
-  Group group;
-  if (format == WeightFormat::kInt8) {
-    const hn::Rebind<uint8_t, IntTag> bytes;
-    for (size_t i = 0; i < kGroupVectors; ++i) {
-      const auto stored = hn::LoadU(bytes, reinterpret_cast<const uint8_t*>(words) + i * kLanes);
-      group[i] = hn::ConvertTo(kF, hn::Sub(hn::PromoteTo(kI, stored), hn::Set(kI, kWeightOffset)));
-    }
-    Hadamard(group);
-    scale *= std::bit_cast<float>(words[kGroup / 4]) / 8;
-  } else if (format == WeightFormat::kBf16) {
+// `spare` has room for a row.
+void DecodeRow(const PackedLinear& table, const uint32_t* words, float scale, Group* spare,
+               float* out) {
+  const size_t count = table.groups * kGroup;
+  if (table.format == WeightFormat::kF32) {
+    std::memcpy(out, words, count * sizeof(float));
+  } else if (table.format == WeightFormat::kBf16) {
     const hn::Rebind<hwy::bfloat16_t, FloatTag> half;
     const auto* halves = reinterpret_cast<const hwy::bfloat16_t*>(words);
-    for (size_t i = 0; i < kGroupVectors; ++i) {
-      group[i] = hn::PromoteTo(kF, hn::LoadU(half, halves + i * kLanes));
+    for (size_t i = 0; i < count; i += kLanes) {
+      hn::Store(hn::PromoteTo(kF, hn::LoadU(half, halves + i)), kF, out + i);
     }
   } else {
-    std::memcpy(group, words, sizeof group);
-  }
-  for (size_t i = 0; i < kGroupVectors; ++i) {
-    hn::Store(hn::Mul(group[i], hn::Set(kF, scale)), kF, out + i * kLanes);
-  }
-}
-
-// Joins what every thread and every 16 bytes found for one token.
-void DecodeRow(const PackedLinear& table, const Ints* found, size_t threads, size_t thread_stride,
-               size_t lane, float scale, float* out) {
-  const size_t words_per_group = WordsPerGroup(table.format);
-  for (size_t group = 0; group < table.groups; ++group) {
-    std::array<uint32_t, kGroup> words{};
-    for (size_t thread = 0; thread < threads; ++thread) {
-      const Ints* vectors = found + thread * thread_stride + group * words_per_group;
-      for (size_t word = 0; word < words_per_group; ++word) {
-        std::array<int32_t, kLanes> lanes;
-        hn::StoreU(vectors[word], kI, lanes.data());
-        for (size_t i = lane; i < kLanes; i += kQuad) words[word] |= lanes[i];
+    const hn::Rebind<uint8_t, IntTag> bytes;
+    const size_t span_values = SpanGroups(table.groups) * kGroup;
+    for (size_t first = 0; first < count; first += span_values, words += span_values / 4 + 1) {
+      const Floats step = hn::Set(kF, std::bit_cast<float>(words[span_values / 4]) /
+                                          std::sqrt(static_cast<float>(span_values)));
+      for (size_t i = 0; i < span_values; i += kLanes) {
+        const auto stored = hn::LoadU(bytes, reinterpret_cast<const uint8_t*>(words) + i);
+        const Ints rounded = hn::Sub(hn::PromoteTo(kI, stored), hn::Set(kI, kWeightOffset));
+        hn::Store(hn::Mul(hn::ConvertTo(kF, rounded), step), kF, out + first + i);
       }
+      const std::span span(reinterpret_cast<Group*>(out + first), span_values / kGroup);
+      for (Group& group : span) Hadamard(group);
+      Mix(table.mix, span, spare);
     }
-    DecodeGroup(words.data(), table.format, scale, out + group * kGroup);
   }
+  for (size_t i = 0; i < count; i += kLanes) {
+    hn::Store(hn::Mul(hn::Load(kF, out + i), hn::Set(kF, scale)), kF, out + i);
+  }
+  // The rotation leaves rounding errors in the padding.
+  std::fill(out + table.inputs, out + count, 0.0F);
 }
 
 }  // namespace
@@ -108,30 +97,38 @@ void DecodeRow(const PackedLinear& table, const Ints* found, size_t threads, siz
 void EmbedTokens(Workers& workers, const PackedLinear& table, std::span<const Token> tokens,
                  float scale, CpuTensor& out) {
   const size_t threads = workers.threads();
-  const size_t row_words = table.panel_words / (2 * kLanes);
+  const size_t row_words = table.row_words;
   for (size_t first = 0; first < tokens.size(); first += kSweepTokens) {
     const size_t count = std::min(kSweepTokens, tokens.size() - first);
     std::array<Token, kSweepTokens> padded{};
     std::ranges::copy(tokens.subspan(first, count), padded.begin());
-    const auto quads = std::span(padded).first(RoundUp(count, kQuad));
+    const auto vectors = std::span(padded).first(RoundUp(count, kLanes));
 
-    const size_t thread_stride = quads.size() / kQuad * row_words;
+    // Each thread has what it found, and then a row to spare.
+    const size_t found_vectors = vectors.size() / kLanes * row_words;
+    const size_t thread_stride = found_vectors + table.groups * kGroupVectors;
     Ints* found = workers.Scratch<Ints>(threads * thread_stride);
     workers.Run(threads, [&](size_t task, size_t) HWY_ATTR {
       Ints* own = found + task * thread_stride;
-      std::memset(static_cast<void*>(own), 0, thread_stride * sizeof(Ints));
+      std::memset(static_cast<void*>(own), 0, found_vectors * sizeof(Ints));
       size_t panel = task * table.panels / threads;
       const size_t end = (task + 1) * table.panels / threads;
       for (; panel + kStepPanels <= end; panel += kStepPanels) {
-        SweepPanels<kStepPanels>(table, panel, quads, own);
+        SweepPanels<kStepPanels>(table, panel, vectors, own);
       }
-      for (; panel < end; ++panel) SweepPanels<1>(table, panel, quads, own);
+      for (; panel < end; ++panel) SweepPanels<1>(table, panel, vectors, own);
     });
-    workers.Run(count, [&](size_t i, size_t) {
-      DecodeRow(table, found + i / kQuad * row_words, threads, thread_stride, i % kQuad, scale,
-                out.Row(first + i));
-      // The rotation leaves rounding errors in the padding.
-      std::fill(out.Row(first + i) + out.columns(), out.Row(first + i + 1), 0.0F);
+    workers.Run(count, [&](size_t i, size_t worker) {
+      std::vector<uint32_t> words(row_words);
+      for (size_t thread = 0; thread < threads; ++thread) {
+        const auto* lanes = reinterpret_cast<const uint32_t*>(found + thread * thread_stride +
+                                                              i / kLanes * row_words);
+        for (size_t word = 0; word < row_words; ++word) {
+          words[word] |= lanes[word * kLanes + i % kLanes];
+        }
+      }
+      auto* spare = reinterpret_cast<Group*>(found + worker * thread_stride + found_vectors);
+      DecodeRow(table, words.data(), scale, spare, out.Row(first + i));
     });
   }
 }

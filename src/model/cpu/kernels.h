@@ -21,13 +21,13 @@ void AddNormed(Workers& workers, const RmsNorm& norm, const CpuTensor& in, size_
                CpuTensor& out);
 
 void StoreKv(Workers& workers, const AttentionLayer& layer, const Batch& batch,
-             const Rotations& rotations, CpuTensor& qkv, KvPages& store);
+             const Rotations& rotations, const CpuTensor& qkv, KvPages& store);
 
 void MoveKv(Workers& workers, KvRange from, KvRange to, size_t tokens,
             std::span<const Rotations* const> rotations, KvPages& store);
 
-void Attend(Workers& workers, const AttentionLayer& layer, const Batch& batch, const CpuTensor& qkv,
-            const KvPages& store, CpuTensor& out);
+void Attend(Workers& workers, const AttentionLayer& layer, const Batch& batch,
+            const Rotations& rotations, const CpuTensor& qkv, const KvPages& store, CpuTensor& out);
 
 Sampled Sample(const float* logits, size_t vocabulary_size, const SampleJob& job);
 

@@ -1,55 +1,60 @@
-// Paged KV as 16-bit integers, with a scale for each key and value of each head. That is more
-// precise than half floats, and lets attention multiply integers at twice the speed of floats.
+// Paged KV as integers, with a scale for each key and value of each head, laid out as attention
+// multiplies them. Elements have 16 bits, or 8 where the model allows it and the CPU has VNNI.
 #pragma once
 
 #include <cstdint>
 
+#include "base/cpu.h"
 #include "base/memory.h"
 #include "base/numbers.h"
+#include "model/cpu/tensor.h"
 #include "model/device.h"
 
 namespace sordino::cpu {
 
-// One head of one layer of one page.
+// One head of one layer of one page. Its keys follow it, and then its values.
 struct HeadPage {
-  float* key_scales;    // [kPageTokens]
-  float* value_scales;  // [kPageTokens]
-  int16_t* keys;        // [kPageTokens][width]
-  int16_t* values;      // [kPageTokens / 2][width][2]: two tokens share each 32-bit word.
+  float key_scales[kPageTokens];
+  float value_log_scales[kPageTokens];  // To the base 2.
+  float value_inverse_scales[kPageTokens];
+
+  // [head words][kPageTokens]: a word holds neighbouring elements of one key.
+  uint32_t* Keys() { return reinterpret_cast<uint32_t*>(this + 1); }
+  // [kPageTokens / elements a word][width]: a word holds one element of neighbouring tokens.
+  uint32_t* Values(size_t head_words) { return Keys() + head_words * kPageTokens; }
 };
 
 class KvPages final : public KvStore {
  public:
   KvPages(const KvShape& shape, size_t pages)
-      : shape_(shape), width_(WidthOf(shape)), bytes_(pages * PageBytes(shape)) {
+      : shape_(shape),
+        has_bytes_(shape.may_be_bytes && UsesAvx512()),
+        width_(RoundUp(shape.head_size, has_bytes_ ? kGroup : kGroup / 2)),
+        memory_(pages * page_bytes()) {
     Check(shape.head_size <= kMaxHeadSize);
   }
 
-  static size_t PageBytes(const KvShape& shape) {
-    return shape.layers * shape.kv_heads * HeadBytes(WidthOf(shape));
-  }
-  static size_t HeadBytes(size_t width) {
-    return 2 * kPageTokens * (sizeof(float) + width * sizeof(int16_t));
-  }
-
   const KvShape& shape() const { return shape_; }
-  // The head size, padded with zeros to whole vectors.
+  bool has_bytes() const { return has_bytes_; }
+  // The head size, padded with zeros.
   size_t width() const { return width_; }
+  size_t head_words() const { return width_ / (has_bytes_ ? 4 : 2); }
+  size_t head_bytes() const {
+    return sizeof(HeadPage) + 2 * kPageTokens * head_words() * sizeof(uint32_t);
+  }
+  size_t page_bytes() const { return shape_.layers * shape_.kv_heads * head_bytes(); }
 
-  HeadPage At(PageId page, size_t layer, size_t head) const {
+  HeadPage* At(PageId page, size_t layer, size_t head) const {
     const size_t index =
         (static_cast<size_t>(page) * shape_.layers + layer) * shape_.kv_heads + head;
-    float* scales = bytes_.As<float>() + index * HeadBytes(width_) / sizeof(float);
-    auto* keys = reinterpret_cast<int16_t*>(scales + 2 * kPageTokens);
-    return {scales, scales + kPageTokens, keys, keys + kPageTokens * width_};
+    return reinterpret_cast<HeadPage*>(memory_.As<char>() + index * head_bytes());
   }
 
  private:
-  static size_t WidthOf(const KvShape& shape) { return RoundUp(shape.head_size, 16); }
-
   KvShape shape_;
+  bool has_bytes_;
   size_t width_;
-  Mapping bytes_;
+  Mapping memory_;
 };
 
 }  // namespace sordino::cpu

@@ -6,16 +6,15 @@
 #include <vector>
 
 #include "base/memory.h"
+#include "model/cpu/mix_stage.h"
 #include "model/cpu/tensor.h"
 #include "model/device.h"
 
 namespace sordino::cpu {
 
-// A group of one weight row is this many 32-bit words. For int8, the last is the group's scale.
+// A group of one weight row is this many 32-bit words. For int8, a word of scale ends each span.
 constexpr size_t WordsPerGroup(WeightFormat format) {
-  return format == WeightFormat::kInt8   ? kGroup / 4 + 1
-         : format == WeightFormat::kBf16 ? kGroup / 2
-                                         : kGroup;
+  return kGroup / (format == WeightFormat::kInt8 ? 4 : format == WeightFormat::kBf16 ? 2 : 1);
 }
 
 // A panel is two vectors' worth of weight rows, one in each lane, so that a kernel multiplies
@@ -25,9 +24,11 @@ struct PackedLinear final : Linear {
   WeightFormat format = WeightFormat::kInt8;
   size_t inputs = 0;
   size_t groups = 0;
+  size_t row_words = 0;
   size_t panels = 0;
   size_t panel_words = 0;
-  Mapping words;                // [panels][groups][words per group][2 * lanes]
+  Mapping words;                // [panels][row words][2 * lanes]
+  std::vector<MixStage> mix;    // Of an int8 span.
   std::optional<RmsNorm> norm;  // Its weights are padded to whole groups.
   std::vector<float> bias;      // [panels * 2 * lanes]
   std::optional<Activation> gate;

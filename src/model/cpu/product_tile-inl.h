@@ -12,6 +12,7 @@
 #include <type_traits>
 
 #include "model/cpu/int8-inl.h"
+#include "model/cpu/outer_product-inl.h"
 #include "model/cpu/packed_linear.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -23,6 +24,11 @@ constexpr size_t kLineWords = 16;
 
 struct FloatGroup {
   float values[kGroup];
+};
+
+struct QuantizedGroup {
+  int8_t values[kGroup];
+  SpanScale span;  // Only in a span's first group.
 };
 
 template <WeightFormat kFormat>
@@ -40,20 +46,6 @@ struct Lookahead {
   }
 };
 
-// Adds to each 32-bit lane the products of its four weights and four inputs. Without VNNI the
-// lane is two 16-bit sums.
-HWY_INLINE void AddByteProducts(Ints weights, Ints inputs, Ints& sums) {
-  const auto unsigned_bytes = hn::BitCast(kU8, weights);
-  const auto signed_bytes = hn::BitCast(kI8, inputs);
-  if constexpr (kHasVnni) {
-    sums = hn::SumOfMulQuadAccumulate(kI, unsigned_bytes, signed_bytes, sums);
-  } else {
-    const auto products = hn::SatWidenMulPairwiseAdd(kI16, unsigned_bytes, signed_bytes);
-    sums = hn::BitCast(kI, hn::Add(hn::BitCast(kI16, sums), products));
-  }
-  Pin(sums);
-}
-
 HWY_INLINE Floats SumsToFloats(Ints sums) {
   if constexpr (!kHasVnni) {
     sums = hn::WidenMulPairwiseAdd(kI, hn::BitCast(kI16, sums), hn::Set(kI16, 1));
@@ -66,37 +58,40 @@ template <WeightFormat kFormat, size_t kRows>
   requires(kFormat == WeightFormat::kInt8)
 HWY_NOINLINE void MultiplyTile(const QuantizedGroup* inputs, const uint32_t* weights, size_t groups,
                                Lookahead lookahead, TileSums& totals) {
-#pragma GCC unroll 12
-  for (size_t row = 0; row < kRows; ++row) totals[row][0] = totals[row][1] = hn::Zero(kF);
-  for (size_t group = 0; group < groups; ++group, inputs += kRows) {
-    lookahead.Advance();
+  constexpr size_t kLineBytes = kLineWords * sizeof(uint32_t);
+  const size_t span_groups = SpanGroups(groups);
+  for (size_t first = 0; first < groups; first += span_groups, weights += 2 * kLanes) {
+    const QuantizedGroup* opening = inputs;
     Ints sums[kRows][2];
 #pragma GCC unroll 12
     for (size_t row = 0; row < kRows; ++row) {
-      sums[row][0] = sums[row][1] = BroadcastWord(&inputs[row].start);
+      sums[row][0] = sums[row][1] = BroadcastWord(&opening[row].span.start);
     }
+    for (size_t group = 0; group < span_groups; ++group, inputs += kRows) {
+      lookahead.Advance();
 #pragma GCC unroll 16
-    for (size_t i = 0; i < kGroup; i += 4, weights += 2 * kLanes) {
-      Ints left = LoadWords(weights);
-      Ints right = LoadWords(weights + kLanes);
-#pragma GCC unroll 12
-      for (size_t row = 0; row < kRows; ++row) {
-        const Ints four = BroadcastWord(&inputs[row].values[i]);
-        AddByteProducts(left, four, sums[row][0]);
-        AddByteProducts(right, four, sums[row][1]);
+      for (size_t i = 0; i < kGroup / 4; ++i, weights += 2 * kLanes) {
+        // The rows are read side by side, which no hardware prefetcher follows.
+        if (kHasVnni && i * kLineBytes < kRows * sizeof *inputs) {
+          hwy::Prefetch(reinterpret_cast<const char*>(inputs + kRows) + i * kLineBytes);
+        }
+        const Ints columns[2] = {LoadWords(weights), LoadWords(weights + kLanes)};
+        AddOuterProduct<Words::kUnsignedBySignedBytes>(columns, inputs->values + 4 * i,
+                                                       sizeof *inputs, sums);
       }
     }
 #pragma GCC unroll 12
     for (size_t row = 0; row < kRows; ++row) {
-      const Floats input_scale = hn::Set(kF, inputs[row].scale);
+      const Floats input_scale = hn::Set(kF, opening[row].span.scale);
 #pragma GCC unroll 2
       for (size_t side = 0; side < 2; ++side) {
         const Floats scale =
             hn::Mul(hn::BitCast(kF, LoadWords(weights + side * kLanes)), input_scale);
-        totals[row][side] = hn::MulAdd(SumsToFloats(sums[row][side]), scale, totals[row][side]);
+        const Floats sum = SumsToFloats(sums[row][side]);
+        totals[row][side] =
+            first == 0 ? hn::Mul(sum, scale) : hn::MulAdd(sum, scale, totals[row][side]);
       }
     }
-    weights += 2 * kLanes;
   }
 }
 
@@ -141,13 +136,6 @@ HWY_NOINLINE void MultiplyTile(const FloatGroup* inputs, const uint32_t* weights
     totals[row][0] = sums[row][0];
     totals[row][1] = sums[row][1];
   }
-}
-
-// Calls the MultiplyTile of height `rows`.
-template <WeightFormat kFormat, size_t kRows = kMaxTileRows, typename... Args>
-HWY_INLINE void MultiplyRows(size_t rows, Args&&... args) {
-  if (rows == kRows) return MultiplyTile<kFormat, kRows>(args...);
-  if constexpr (kRows > 1) MultiplyRows<kFormat, kRows - 1>(rows, args...);
 }
 
 }  // namespace sordino::cpu::HWY_NAMESPACE

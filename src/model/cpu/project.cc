@@ -40,13 +40,16 @@ class Projection {
         rows_(rows),
         tiles_(DivideUp(rows, kMaxTileRows)),
         tile_rows_(DivideUp(rows, tiles_)),
-        inputs_(workers.Scratch<Input>(rows * linear.groups)) {}
+        buffers_(workers.Scratch<Group>(
+            BufferGroups() + DivideUp(rows * linear.groups * sizeof(Input), sizeof(Group)))),
+        inputs_(reinterpret_cast<Input*>(buffers_ + BufferGroups())) {}
 
   void Run(const CpuTensor& in, Device::Into into, CpuTensor& out) {
-    const size_t tiles_per_task = 2;
-    workers_.Run(DivideUp(tiles_, tiles_per_task), [&](size_t task, size_t) {
-      const size_t end = std::min(rows_, (task + 1) * tiles_per_task * tile_rows_);
-      for (size_t row = task * tiles_per_task * tile_rows_; row < end; ++row) PrepareRow(in, row);
+    workers_.Run(tiles_, [&](size_t tile, size_t worker) {
+      for (size_t row = 0; row < RowsOf(tile); ++row) {
+        PrepareRow(in.Row(tile * tile_rows_ + row), buffers_ + worker * 2 * linear_.groups,
+                   InputsOf(tile) + row, RowsOf(tile));
+      }
     });
 
     const size_t tile_bytes = tile_rows_ * linear_.groups * sizeof(Input);
@@ -67,29 +70,43 @@ class Projection {
  private:
   using Input = InputGroup<kFormat>;
 
+  size_t BufferGroups() const { return workers_.threads() * 2 * linear_.groups; }
   size_t RowsOf(size_t tile) const { return std::min(tile_rows_, rows_ - tile * tile_rows_); }
   Input* InputsOf(size_t tile) const { return inputs_ + tile * tile_rows_ * linear_.groups; }
 
-  void PrepareRow(const CpuTensor& in, size_t row) {
-    const float* values = in.Row(row);
+  // Group i goes to prepared[i * stride].
+  void PrepareRow(const float* values, Group* buffer, Input* prepared, size_t stride) const {
     const RmsNorm* norm = linear_.norm ? &*linear_.norm : nullptr;
-    const Floats factor = norm ? InverseRms(values, linear_.inputs, norm->epsilon) : hn::Zero(kF);
-    const size_t tile = row / tile_rows_;
-    Input* prepared = InputsOf(tile) + row % tile_rows_;
-    for (size_t first = 0; first < linear_.inputs; first += kGroup, prepared += RowsOf(tile)) {
+    const size_t groups = linear_.groups;
+    for (size_t i = 0; i < groups; ++i) {
       Group group;
-#pragma GCC unroll 16
-      for (size_t i = 0; i < kGroupVectors; ++i) {
-        const size_t column = first + i * kLanes;
-        group[i] = hn::LoadU(kF, values + column);
-        if (norm) {
-          group[i] = hn::Mul(hn::Mul(group[i], factor), hn::LoadU(kF, &norm->weights[column]));
-        }
+#pragma GCC unroll 8
+      for (size_t v = 0; v < kGroupVectors; ++v) {
+        const size_t column = i * kGroup + v * kLanes;
+        group[v] = hn::Load(kF, values + column);
+        if (norm) group[v] = hn::Mul(group[v], hn::LoadU(kF, &norm->weights[column]));
+        if (v * kLanes % kLineWords == 0) hwy::Prefetch(values + groups * kGroup + column);
       }
-      if constexpr (kFormat == WeightFormat::kInt8) {
-        Quantize<Operand::kInputs>(group, *prepared);
-      } else {
-        std::memcpy(prepared->values, group, sizeof group);
+      if constexpr (kFormat == WeightFormat::kInt8) Hadamard(group);
+#pragma GCC unroll 8
+      for (size_t v = 0; v < kGroupVectors; ++v) buffer[i][v] = group[v];
+    }
+
+    const Floats factor =
+        norm ? InverseRms(values, linear_.inputs, norm->epsilon) : hn::Set(kF, 1.0F);
+    if constexpr (kFormat == WeightFormat::kInt8) {
+      for (size_t first = 0; first < groups; first += SpanGroups(groups)) {
+        const std::span span(buffer + first, SpanGroups(groups));
+        Input& opening = prepared[first * stride];
+        Mix(linear_.mix, span, buffer + groups);
+        opening.span = Quantize<Operand::kInputs>(span, opening.values, stride * sizeof(Input));
+        opening.span.scale *= hn::GetLane(factor);
+      }
+    } else {
+      for (size_t i = 0; i < groups; ++i) {
+        for (size_t v = 0; v < kGroupVectors; ++v) {
+          hn::Store(hn::Mul(buffer[i][v], factor), kF, prepared[i * stride].values + v * kLanes);
+        }
       }
     }
   }
@@ -98,15 +115,22 @@ class Projection {
                      CpuTensor& out) const {
     // The tiles share the fetching of the next panel.
     const size_t tiles = end_tile - first_tile;
-    const size_t lines = DivideUp(linear_.panel_words / linear_.groups, kLineWords * tiles);
+    const size_t lines = DivideUp(2 * kLanes * WordsPerGroup(kFormat), kLineWords * tiles);
+    const size_t panel_columns = linear_.gate ? kLanes : 2 * kLanes;
     const uint32_t* weights = linear_.Panel(panel);
     const uint32_t* ahead = weights + (tiles == 1 ? kStreamAheadWords : linear_.panel_words);
     for (size_t tile = first_tile; tile < end_tile; ++tile) {
       const size_t fetched = (tile - first_tile) * lines * linear_.groups * kLineWords;
       const Lookahead lookahead{ahead + fetched, fetched < linear_.panel_words ? lines : 0};
       const size_t rows = RowsOf(tile);
+      for (size_t row = 0; row < rows; ++row) {
+        PrefetchBytes(out.Row(tile * tile_rows_ + row) + panel * panel_columns,
+                      panel_columns * sizeof(float));
+      }
       TileSums sums;
-      MultiplyRows<kFormat>(rows, InputsOf(tile), weights, linear_.groups, lookahead, sums);
+      WithRows<kMaxTileRows>(rows, [&]<size_t kRows>() {
+        MultiplyTile<kFormat, kRows>(InputsOf(tile), weights, linear_.groups, lookahead, sums);
+      });
       for (size_t row = 0; row < rows; ++row) {
         Finish(sums[row], panel, into, out.Row(tile * tile_rows_ + row));
       }
@@ -132,7 +156,8 @@ class Projection {
   size_t rows_;
   size_t tiles_;
   size_t tile_rows_;
-  Input* inputs_;  // [tiles][groups][the tile's rows]
+  Group* buffers_;  // [threads][2 * groups]
+  Input* inputs_;   // [tiles][groups][the tile's rows]
 };
 
 }  // namespace

@@ -11,64 +11,51 @@
 
 HWY_BEFORE_NAMESPACE();
 namespace sordino::cpu::HWY_NAMESPACE {
-namespace {
 
-// A token's value is every second element from here.
-int16_t* ValueOf(const HeadPage& page, size_t slot, size_t width) {
-  return page.values + slot / 2 * 2 * width + slot % 2;
-}
-
-}  // namespace
-
-void StoreRow(const AttentionLayer& layer, const Rotations& rotations, size_t row, float* qkv,
-              PageId page_id, size_t slot, KvPages& store) {
+// Stores the rows from `first_row` to `end_row`, which all go to one page.
+void StoreRows(const AttentionLayer& layer, const Batch& batch, const Rotations& rotations,
+               const CpuTensor& qkv, size_t first_row, size_t end_row, PageId page_id,
+               KvPages& store) {
   const KvShape& shape = store.shape();
-  const size_t width = store.width();
-  Head head(store);
-  for (size_t i = 0; i < layer.query_heads; ++i, qkv += shape.head_size) {
-    head.Load(qkv);
-    if (layer.query_norm) head.Normalize(*layer.query_norm);
-    head.Rotate(rotations, row);
-    head.Store(qkv);
-  }
-  for (size_t i = 0; i < shape.kv_heads; ++i, qkv += shape.head_size) {
-    const HeadPage page = store.At(page_id, layer.index, i);
-    head.Load(qkv);
-    if (layer.key_norm) head.Normalize(*layer.key_norm);
-    head.Rotate(rotations, row);
-    page.key_scales[slot] = head.Quantize(page.keys + slot * width);
-
-    int16_t rounded[kMaxHeadSize];
-    head.Load(qkv + shape.kv_heads * shape.head_size);
-    page.value_scales[slot] = head.Quantize(rounded);
-    int16_t* value = ValueOf(page, slot, width);
-    for (size_t j = 0; j < width; ++j) value[2 * j] = rounded[j];
-  }
+  WithElement(store, [&]<typename T>() HWY_ATTR {
+    Head<T> head(store);
+    for (size_t row = first_row; row < end_row; ++row) {
+      const size_t slot = batch.positions[row] % kPageTokens;
+      for (size_t i = 0; i < shape.kv_heads; ++i) {
+        const float* key = qkv.Row(row) + (layer.query_heads + i) * shape.head_size;
+        const float* value = key + shape.kv_heads * shape.head_size;
+        PrefetchBytes(key + qkv.stride(), shape.head_size * sizeof(float));
+        PrefetchBytes(value + qkv.stride(), shape.head_size * sizeof(float));
+        HeadPage& page = *store.At(page_id, layer.index, i);
+        head.Load(key, layer.key_norm, rotations, row);
+        head.StoreKey(page, slot);
+        head.Load(value);
+        head.StoreValue(page, slot);
+      }
+    }
+  });
 }
 
 // Moves `tokens` positions, all to the same page.
 void MoveToPage(KvRange from, KvRange to, size_t tokens,
                 std::span<const Rotations* const> rotations, KvPages& store) {
-  const size_t width = store.width();
-  Head key(store);
-  for (size_t layer = 0; layer < store.shape().layers; ++layer) {
-    for (size_t head = 0; head < store.shape().kv_heads; ++head) {
-      const HeadPage target = store.At(to.pages[to.first / kPageTokens], layer, head);
-      for (size_t i = 0; i < tokens; ++i) {
-        const HeadPage source = store.At(from.pages[(from.first + i) / kPageTokens], layer, head);
-        const size_t from_slot = (from.first + i) % kPageTokens;
-        const size_t to_slot = (to.first + i) % kPageTokens;
-        key.Load(source.keys + from_slot * width, source.key_scales[from_slot]);
-        key.Rotate(*rotations[layer], 0);
-        target.key_scales[to_slot] = key.Quantize(target.keys + to_slot * width);
-
-        target.value_scales[to_slot] = source.value_scales[from_slot];
-        const int16_t* old_value = ValueOf(source, from_slot, width);
-        int16_t* new_value = ValueOf(target, to_slot, width);
-        for (size_t j = 0; j < width; ++j) new_value[2 * j] = old_value[2 * j];
+  WithElement(store, [&]<typename T>() HWY_ATTR {
+    Head<T> key(store);
+    for (size_t layer = 0; layer < store.shape().layers; ++layer) {
+      for (size_t head = 0; head < store.shape().kv_heads; ++head) {
+        HeadPage& target = *store.At(to.pages[to.first / kPageTokens], layer, head);
+        for (size_t i = 0; i < tokens; ++i) {
+          HeadPage& source = *store.At(from.pages[(from.first + i) / kPageTokens], layer, head);
+          const size_t from_slot = (from.first + i) % kPageTokens;
+          const size_t to_slot = (to.first + i) % kPageTokens;
+          key.LoadKey(source, from_slot);
+          key.Rotate(*rotations[layer], 0);
+          key.StoreKey(target, to_slot);
+          key.CopyValue(source, from_slot, target, to_slot);
+        }
       }
     }
-  }
+  });
 }
 
 }  // namespace sordino::cpu::HWY_NAMESPACE
@@ -77,24 +64,29 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace sordino::cpu {
 
-HWY_EXPORT(StoreRow);
+HWY_EXPORT(StoreRows);
 HWY_EXPORT(MoveToPage);
 
 void StoreKv(Workers& workers, const AttentionLayer& layer, const Batch& batch,
-             const Rotations& rotations, CpuTensor& qkv, KvPages& store) {
-  std::vector<PageId> pages;
+             const Rotations& rotations, const CpuTensor& qkv, KvPages& store) {
+  struct Task {
+    PageId page;
+    size_t first_row;
+    size_t end_row;
+  };
+  std::vector<Task> tasks;
+  size_t row = 0;
   for (const SequenceRows& sequence : batch.sequences) {
     for (size_t i = 0; i < sequence.rows; ++i) {
-      pages.push_back(sequence.pages[batch.positions[pages.size()] / kPageTokens]);
+      const PageId page = sequence.pages[batch.positions[row] / kPageTokens];
+      if (tasks.empty() || tasks.back().page != page) tasks.push_back({page, row, row});
+      tasks.back().end_row = ++row;
     }
   }
-  constexpr size_t kTaskRows = 2 * kPageTokens;
-  workers.Run(DivideUp(pages.size(), kTaskRows), [&](size_t task, size_t) {
-    for (size_t row = task * kTaskRows; row < std::min(pages.size(), (task + 1) * kTaskRows);
-         ++row) {
-      HWY_DYNAMIC_DISPATCH(StoreRow)(layer, rotations, row, qkv.Row(row), pages[row],
-                                     batch.positions[row] % kPageTokens, store);
-    }
+  workers.Run(tasks.size(), [&](size_t index, size_t) {
+    const Task& task = tasks[index];
+    HWY_DYNAMIC_DISPATCH(StoreRows)(layer, batch, rotations, qkv, task.first_row, task.end_row,
+                                    task.page, store);
   });
 }
 

@@ -1,0 +1,70 @@
+"""Runs `sordino serve`, and calls it over HTTP."""
+
+import json
+import re
+import subprocess
+import tempfile
+import time
+import urllib.request
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Self
+
+from bench.probe import BIN
+
+
+class Server:
+    """Listens on free ports until its `with` block ends."""
+
+    def __init__(self, model: str | Path, *options: object) -> None:
+        self._log = tempfile.NamedTemporaryFile()  # noqa: SIM115 (it lives as long as the server)
+        command = [BIN / "sordino", "serve", model, "--port", 0, "--admin-port", 0, *options]
+        start = time.perf_counter()
+        self.process = subprocess.Popen(list(map(str, command)), stderr=self._log)
+        while not (found := re.search(r"Admin routes at (\S+)\nServing at ([^\s,]+)", self.log())):
+            if self.process.poll() is not None:
+                raise RuntimeError(self.log())
+            time.sleep(0.005)
+        self.admin_url, self.url = found.groups()
+        self.call("/health")
+        self.ready_seconds = time.perf_counter() - start
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.process.terminate()
+        self.process.wait()
+
+    def log(self) -> str:
+        return Path(self._log.name).read_text()
+
+    def call(self, path: str, body: object = None, key: str | None = None) -> Any:
+        with _open(self.url + path, body, key) as response:
+            return json.load(response)
+
+    def stream(self, path: str, body: dict[str, Any], key: str | None = None) -> Iterator[Any]:
+        """Each event, as it arrives."""
+        with _open(self.url + path, body | {"stream": True}, key) as response:
+            for line in response:
+                if line.startswith(b"data: {"):
+                    yield json.loads(line.removeprefix(b"data: "))
+
+    def publish(self, name: str, text: str) -> None:
+        """Returns once the document is ready."""
+        url = f"{self.admin_url}/documents/{name}"
+        _open(url, {"text": text, "public": True}, method="PUT").close()
+        while True:
+            with _open(url) as response:
+                if json.load(response)["state"] != "encoding":
+                    return
+            time.sleep(0.02)
+
+
+def _open(url: str, body: object = None, key: str | None = None, method: str | None = None) -> Any:
+    data = None if body is None else json.dumps(body).encode()
+    headers = {"Content-Type": "application/json"}
+    if key:
+        headers["Authorization"] = f"Bearer {key}"
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    return direct.open(urllib.request.Request(url, data, headers, method=method))

@@ -1,0 +1,1 @@
+sordino_test(server sordino_server CURL::libcurl)

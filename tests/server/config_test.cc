@@ -1,0 +1,117 @@
+#include "server/config.h"
+
+#include <gmock/gmock.h>
+
+#include <random>
+
+#include "server/keys.h"
+
+namespace sordino {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::Not;
+using testing::StartsWith;
+
+const std::string kFull =
+    fmt::format(R"([sharing]
+recompute = 0.25  # A comment.
+
+[[tenants]]
+name = "acme"
+key_sha256 = "{}"
+
+[[tenants]]
+name = "bolt"
+key_sha256 = ["{}", '{}']
+share = "none"
+party = "group"
+)",
+                ToHex(HashKey("a")), ToHex(HashKey("b")), ToHex(HashKey("c")));
+
+TEST(Config, ReadsEveryKeyAndDefault) {
+  const Result<Config> config = ParseConfig(kFull, "f");
+  ASSERT_TRUE(config.ok()) << config.error().message;
+  EXPECT_EQ(config->recompute, 0.25);
+  EXPECT_THAT(
+      config->tenants,
+      ElementsAre(TenantConfig{"acme", {HashKey("a")}, Share::kDeclared, "acme"},
+                  TenantConfig{"bolt", {HashKey("b"), HashKey("c")}, Share::kNone, "group"}));
+  EXPECT_EQ(*ParseConfig("", "f"), Config());
+  EXPECT_EQ(ParseConfig("sharing.recompute = 'auto'", "f")->recompute, std::nullopt);
+  EXPECT_EQ(ParseConfig("sharing.recompute = 0", "f")->recompute, 0.0);
+  EXPECT_EQ(ParseConfig("sharing.recompute = 1", "f")->recompute, 1.0);
+}
+
+TEST(Config, ReadsAWindowsFileLikeAnyOther) {
+  std::string text = "\xEF\xBB\xBF";
+  for (const char c : kFull) text += c == '\n' ? "\r\n" : std::string(1, c);
+  EXPECT_EQ(*ParseConfig(text, "f"), *ParseConfig(kFull, "f"));
+  EXPECT_EQ(*ParseConfig("\xEF\xBB\xBF", "f"), Config());
+}
+
+TEST(Config, NamesTheLineAndCauseOfEachMistake) {
+  const std::string tenant = "[[tenants]]\nname = 'a'\n";
+  const std::string keyed = tenant + "key_sha256 = '" + std::string(64, 'f') + "'\n";
+  const std::vector<std::tuple<std::string, int, std::string>> cases = {
+      {"\n[sharring]", 2, R"(unknown key "sharring")"},
+      {"[sharing]\nrecompue = 1", 2, R"(unknown key "recompue" in [sharing])"},
+      {"\"a\\nb\" = 1", 1, "unknown key"},
+      {"sharing = 1", 1, "must be a table"},
+      {"[sharing]\nrecompute = 1.5", 2, "from 0.0 to 1.0"},
+      {"[sharing]\nrecompute = -1", 2, "from 0.0 to 1.0"},
+      {"[sharing]\nrecompute = nan", 2, "from 0.0 to 1.0"},
+      {"[sharing]\nrecompute = true", 2, "from 0.0 to 1.0"},
+      {"[sharing]\nrecompute = '0.5'", 2, "from 0.0 to 1.0"},
+      {"[sharing]\nrecompute = 1\nrecompute = 0", 3, "redefine"},
+      {"[tenants]\nname = 'a'", 1, "[[tenants]] table"},
+      {"tenants = [1]", 1, "[[tenants]] table"},
+      {"[[tenants]]", 1, "has no name"},
+      {"[[tenants]]\nname = 1", 2, "name must be a string"},
+      {"[[tenants]]\nname = ''", 2, "must not be empty"},
+      {tenant, 1, "has no key_sha256"},
+      {tenant + "key_sha256 = 'sk-pasted'", 3, "64 hex digits"},
+      {tenant + "key_sha256 = '" + std::string(64, 'g') + "'", 3, "64 hex digits"},
+      {tenant + "key_sha256 = [\n1]", 4, "64 hex digits"},
+      {keyed + "share = 'all'", 4, R"(share "all" is unknown)"},
+      {keyed + "share = false", 4, "share must be a string"},
+      {keyed + "party = []", 4, "party must be a string"},
+      {keyed + keyed, 5, R"(already a tenant named "a")"},
+      {keyed + "[[tenants]]\nname = 'b'\nkey_sha256 = '" + std::string(64, 'F') + "'", 6,
+       R"(already belongs to tenant "a")"},
+      {keyed + "share = 'own'", 4, R"("own" is not supported by this version)"},
+      {keyed + "share = 'detected'", 4, R"("detected" is not supported)"},
+      {keyed + "rooms = 2", 4, R"("rooms" in [[tenants]] is not supported)"},
+      {"[sharing]\nquorum = 2", 2, R"("quorum" in [sharing] is not supported)"},
+      {"allow_grammars = true", 1, R"("allow_grammars" is not supported)"},
+      {"[detect]", 1, R"("detect" is not supported)"},
+      {"[store]", 1, R"("store" is not supported)"},
+  };
+  for (const auto& [text, line, cause] : cases) {
+    const Result<Config> config = ParseConfig(text, "f.toml");
+    ASSERT_FALSE(config.ok()) << text;
+    EXPECT_THAT(config.error().message,
+                AllOf(StartsWith(fmt::format("f.toml:{}: ", line)), HasSubstr(cause),
+                      Not(HasSubstr("\n")), Not(HasSubstr("sk-pasted"))));
+  }
+}
+
+TEST(Config, ADamagedFileGivesOneLine) {
+  constexpr std::string_view kBytes = "[]{}\"'=,.#\\\n\r\t 0e-:\xC3\xFF";
+  std::mt19937 random(1);
+  int refused = 0;
+  for (int round = 0; round < 5000; ++round) {
+    std::string text = kFull;
+    for (int i = 0; i < 3; ++i) text[random() % text.size()] = kBytes[random() % kBytes.size()];
+    if (round % 2 == 0) text.resize(random() % text.size());
+    if (const Result<Config> config = ParseConfig(text, "f"); !config.ok()) {
+      ++refused;
+      ASSERT_THAT(config.error().message, AllOf(StartsWith("f:"), Not(HasSubstr("\n"))));
+    }
+  }
+  EXPECT_GT(refused, 4000);
+}
+
+}  // namespace
+}  // namespace sordino
