@@ -2,8 +2,11 @@
 //
 // Prints a line about the tokenizer, then answers each JSON line of stdin with one. A request has a
 // "text", and may have a "cpu_class", "literal" byte ranges, and "seconds" to time the encoder for.
+#include <malloc.h>
+
 #include <algorithm>
 #include <ctime>
+#include <fstream>
 #include <iostream>
 #include <nlohmann/json.hpp>
 
@@ -29,6 +32,23 @@ json Numbers(const std::vector<Secret<uint32_t>>& secrets) {
   return numbers;
 }
 
+// A field of /proc/self/status, in bytes.
+size_t StatusBytes(std::string_view field) {
+  std::ifstream status("/proc/self/status");
+  for (std::string word; status >> word && word != field;) continue;
+  size_t kibibytes = 0;
+  status >> kibibytes;
+  return kibibytes << 10;
+}
+
+size_t PeakBytes(const Encoder& encoder, SecretView text) {
+  malloc_trim(0);
+  std::ofstream("/proc/self/clear_refs") << 5;  // Resets the peak.
+  const size_t before = StatusBytes("VmRSS:");
+  encoder.Encode(text);
+  return std::max(StatusBytes("VmHWM:"), before) - before;
+}
+
 double FastestEncoding(const Encoder& encoder, SecretView text, double seconds) {
   double fastest = std::numeric_limits<double>::max();
   const double end = CpuSeconds() + seconds;
@@ -46,7 +66,8 @@ json Answer(const ScanEncoder& encoder, const json& request) {
   }
   const SecretText text = Classify(request.at("text").get<std::string>());
   if (request.contains("seconds")) {
-    return {{"seconds", FastestEncoding(encoder, text, request["seconds"])}};
+    return {{"peak_bytes", PeakBytes(encoder, text)},
+            {"seconds", FastestEncoding(encoder, text, request["seconds"])}};
   }
   SecretText literal(text.size());
   for (const json& range : request.value("literal", json::array())) {

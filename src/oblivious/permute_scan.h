@@ -16,9 +16,8 @@ namespace sordino::ct {
 // Queries come in multiples of this.
 constexpr size_t kScanQueries = 64;
 
-constexpr size_t kMaxByteRows = 128;
-
-// Rows of equally many bytes. A look-up takes time in proportion to queries times table bytes.
+// Rows of equally many bytes. A few queries take time in proportion to their number times the
+// table's bytes. Thousands at once take less each.
 class ScanTable {
  public:
   ScanTable() = default;
@@ -35,8 +34,6 @@ class ScanTable {
   //
   // Reveals: the table's shape and the number of queries.
   void LookUp(std::span<const Secret<uint32_t>> queries, std::span<SecretByte> columns) const;
-  // Quicker, for a table of at most kMaxByteRows.
-  void LookUp(SecretView queries, std::span<SecretByte> columns) const;
 
  private:
   size_t rows_ = 0;

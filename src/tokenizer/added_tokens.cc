@@ -105,12 +105,12 @@ void AddedTokens::Extract(Text& text) const {
     covers[i] = cover = ct::Select(ct::Less(cover, 2 * kOneByte), longest[size - 1 - i], rest);
   }
   if (has_options_) ApplyOptions(text, covers);
+  const BitMasker masks;
   for (size_t i = 0; i < size; ++i) {
-    // Lengths are at most 128, so the sum carries if and only if the cell is covered.
-    const Word covered = ((covers[i] >> kLengthShift) + 255) >> 8;
-    const Word first = covers[i] >> kFirstByteBit & 1;
-    text.cells[i] =
-        (text.cells[i] & (covered - 1)) | (AddedCell(covers[i] & (kIdLimit - 1)) & (0 - first));
+    // The sum carries unless the length is zero.
+    const Word covered = masks((covers[i] >> kLengthShift) + 255, 8);
+    const Word token = AddedCell(covers[i] & (kIdLimit - 1)) & masks(covers[i], kFirstByteBit);
+    text.cells[i] = (text.cells[i] & ~covered) | token;
   }
 }
 

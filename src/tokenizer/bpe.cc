@@ -97,10 +97,11 @@ Words Bpe::LastTokens(const Text& text, size_t threads) const {
   matchers.reserve(threads);
   while (matchers.size() < threads) matchers.emplace_back(tables_, haystack);
   Words choices(kMaxKeyBytes + haystack.padded_size());
-  const size_t blocks = DivideUp(cells.size(), kBlockPositions);
+  const size_t block_size = matchers.front().block_size();
+  const size_t blocks = DivideUp(cells.size(), block_size);
   for (size_t block = 0; block < blocks; block += threads) {
     const size_t count = std::min(threads, blocks - block);
-    const auto first = [&](size_t k) { return (block + k) * kBlockPositions; };
+    const auto first = [&](size_t k) { return (block + k) * block_size; };
     ParallelFor(threads, count, [&](size_t k, size_t) { matchers[k].Search(first(k)); });
     for (size_t k = 0; k < count; ++k) {
       ChooseLastTokens(lengths_, matchers[k], piece_lengths.data() + first(k),

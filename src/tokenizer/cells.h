@@ -27,7 +27,21 @@ constexpr unsigned kAddedBit = 11;   // The bits from kIdShift up are a token's 
 constexpr unsigned kIdShift = 12;
 
 inline ct::Mask Has(Word word, unsigned bit) { return ct::Mask::FromBit(word >> bit); }
-inline Word FlagIf(ct::Mask wanted, unsigned bit) { return wanted.Bit<uint32_t>() << bit; }
+
+// Masks for loops that should be vectorized, which ct::Mask prevents. Make it outside the loop. The
+// optimizer does not know that its masks come from one bit, so it cannot branch on them.
+class BitMasker {
+ public:
+  // All ones if the bit of `flags` is set, or else zero.
+  Word operator()(Word flags, unsigned bit) const { return 0 - (flags >> bit & one_); }
+
+  Word Select(Word flags, unsigned bit, Word yes, Word no) const {
+    return no ^ ((yes ^ no) & (*this)(flags, bit));
+  }
+
+ private:
+  uint32_t one_ = ct::Opaque(1U);
+};
 
 inline Cell TextCell(SecretByte byte) { return Cell(byte) | 1U << kTextBit; }
 inline Cell AddedCell(Word id) { return id << kIdShift | 1U << kAddedBit; }

@@ -29,23 +29,18 @@ std::vector<uint32_t> ShareBlocks(std::vector<uint32_t>& values) {
   return distinct;
 }
 
-// `yes` if the bit of `flags` is set. Unlike a Mask, this leaves the loop free to be vectorized.
-Word SelectByBit(Word flags, unsigned bit, Word yes, Word no) {
-  return no ^ ((yes ^ no) & (0 - (flags >> bit & 1)));
-}
-
 }  // namespace
 
 Words DecodeUtf8(std::span<const Cell> cells) {
   SecretText padded = BytesOf(cells, 0);
   padded.resize(cells.size() + 3);
-  return Tabulate(cells.size(), [bytes = padded.data()](size_t i) {
+  return Tabulate(cells.size(), [bytes = padded.data(), masks = BitMasker()](size_t i) {
     const Word lead(bytes[i]);
     const Word two = lead << 6 | Word(bytes[i + 1] & 0x3F);
     const Word three = two << 6 | Word(bytes[i + 2] & 0x3F);
     const Word four = three << 6 | Word(bytes[i + 3] & 0x3F);
-    const Word longer = SelectByBit(lead, 4, four & 0x1FFFFF, three & 0xFFFF);
-    return SelectByBit(lead, 7, SelectByBit(lead, 5, longer, two & 0x7FF), lead);
+    const Word longer = masks.Select(lead, 4, four & 0x1FFFFF, three & 0xFFFF);
+    return masks.Select(lead, 7, masks.Select(lead, 5, longer, two & 0x7FF), lead);
   });
 }
 

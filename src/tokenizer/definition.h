@@ -17,7 +17,7 @@ struct AddedToken {
   std::string content;
   uint32_t id = 0;
   bool special = false;
-  bool normalized = false;  // Sought after the normalizer has run.
+  bool normalized = false;  // Sought after the normalizer has run, on `content` too.
   bool lstrip = false;      // Swallows the white space before it.
   bool rstrip = false;
   bool single_word = false;

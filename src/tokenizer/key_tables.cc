@@ -10,9 +10,6 @@ namespace {
 
 using KeyList = std::vector<const Key*>;
 
-// Hashing and comparing take as long as about this many probes.
-size_t ProbesWorthAHash(size_t length) { return 128 + 6 * length; }
-
 Probes ProbesFor(const std::string& key) {
   const auto byte = [&](size_t back) { return static_cast<uint8_t>(key[key.size() - 1 - back]); };
   Probes probes;
@@ -30,17 +27,16 @@ Probes ProbesFor(const std::string& key) {
   return probes;
 }
 
-// None if a hash is quicker.
-std::vector<Probes> ProbesFor(const KeyList& keys) {
-  if (keys.size() >= ct::kMaxByteRows) return {};
-  std::vector<Probes> all;
-  size_t count = 0;
+ProbedKeys BuildProbed(const KeyList& keys, size_t record_bytes) {
+  ProbedKeys table;
+  table.records.resize(record_bytes);
   for (const Key* key : keys) {
-    all.push_back(ProbesFor(key->bytes));
-    count += all.back().bytes.size() + all.back().repeats.size();
+    table.probes.push_back(ProbesFor(key->bytes));
+    for (size_t k = 0; k < record_bytes; ++k) {
+      table.records[k][table.probes.size()] = static_cast<uint8_t>(key->record >> (8 * k));
+    }
   }
-  if (count > ProbesWorthAHash(keys.front()->bytes.size())) return {};
-  return all;
+  return table;
 }
 
 std::vector<uint32_t> HashKeys(const KeyList& keys, uint32_t seed) {
@@ -60,30 +56,21 @@ void PutNumber(uint64_t number, size_t bytes, size_t row, ct::ScanTable& table) 
   for (size_t k = 0; k < bytes; ++k) table.at(row, k) = static_cast<uint8_t>(number >> (8 * k));
 }
 
-LengthTable BuildLength(const KeyList& keys, uint32_t seed, size_t record_bytes) {
-  LengthTable table;
-  table.length = keys.front()->bytes.size();
-  table.probes = ProbesFor(keys);
-  if (!table.probes.empty()) {
-    table.entries = {1 + keys.size(), record_bytes};
-    for (size_t i = 0; i < keys.size(); ++i) {
-      PutNumber(keys[i]->record, record_bytes, 1 + i, table.entries);
-    }
-    return table;
-  }
-
+HashedKeys BuildHashed(const KeyList& keys, uint32_t seed, size_t record_bytes) {
+  const size_t length = keys.front()->bytes.size();
+  HashedKeys table;
   const std::vector<uint32_t> hashes = HashKeys(keys, seed);
   const PerfectHash hash = PerfectHash::Build(hashes);
   table.pilots = {hash.pilots.size(), sizeof(uint16_t)};
   for (size_t bucket = 0; bucket < hash.pilots.size(); ++bucket) {
     PutNumber(hash.pilots[bucket], sizeof(uint16_t), bucket, table.pilots);
   }
-  table.entries = {hash.slots, record_bytes + table.length};
+  table.entries = {hash.slots, record_bytes + length};
   for (size_t i = 0; i < keys.size(); ++i) {
     const size_t slot = hash.Slot(hashes[i]);
     PutNumber(keys[i]->record, record_bytes, slot, table.entries);
-    for (size_t k = 0; k < table.length; ++k) {
-      table.entries.at(slot, record_bytes + k) = keys[i]->bytes[table.length - 1 - k];
+    for (size_t k = 0; k < length; ++k) {
+      table.entries.at(slot, record_bytes + k) = keys[i]->bytes[length - 1 - k];
     }
   }
   return table;
@@ -100,14 +87,29 @@ KeyTables KeyTables::Build(const std::vector<Key>& keys, size_t record_words) {
   const auto collides = [&](const auto& group) { return HasCollision(group.second, tables.seed); };
   while (std::ranges::any_of(by_length, collides)) tables.seed += kSlotFactor;
   for (const auto& [length, list] : by_length) {
-    tables.lengths.push_back(BuildLength(list, tables.seed, record_words * sizeof(uint32_t)));
+    const size_t record_bytes = record_words * sizeof(uint32_t);
+    if (list.size() <= kMaxProbedKeys) {
+      tables.lengths.push_back({length, BuildProbed(list, record_bytes)});
+    } else {
+      tables.lengths.push_back({length, BuildHashed(list, tables.seed, record_bytes)});
+    }
   }
   return tables;
 }
 
 size_t KeyTables::bytes() const {
   size_t total = 0;
-  for (const LengthTable& table : lengths) total += table.pilots.bytes() + table.entries.bytes();
+  for (const LengthTable& table : lengths) {
+    if (const auto* hashed = std::get_if<HashedKeys>(&table.keys)) {
+      total += hashed->pilots.bytes() + hashed->entries.bytes();
+      continue;
+    }
+    const auto& [all_probes, records] = std::get<ProbedKeys>(table.keys);
+    total += std::span(records).size_bytes();
+    for (const Probes& probes : all_probes) {
+      total += (probes.bytes.size() + probes.repeats.size()) * sizeof(Probes::Probe);
+    }
+  }
   return total;
 }
 

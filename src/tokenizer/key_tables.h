@@ -1,9 +1,11 @@
 // Public keys and their records, laid out for the matcher, each length apart.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "oblivious/permute_scan.h"
@@ -30,14 +32,24 @@ struct Probes {
   std::vector<Probe> repeats;  // At least this many bytes repeat, up to there.
 };
 
-// A length with few keys tries them all. Another has a perfect hash, and compares with one.
+// So many keys, and none, can be told apart by one byte shuffle.
+constexpr size_t kMaxProbedKeys = 15;
+
+// Keys of one length that are so few that all are tried.
+struct ProbedKeys {
+  std::vector<Probes> probes;                                    // [key]
+  std::vector<std::array<uint8_t, kMaxProbedKeys + 1>> records;  // [byte][1 + key]
+};
+
+// Keys of one length with a perfect hash, which names the one to compare with.
+struct HashedKeys {
+  ct::ScanTable pilots;   // [bucket]: two bytes.
+  ct::ScanTable entries;  // [slot]: the record, then the key from its end. Spare slots are zero.
+};
+
 struct LengthTable {
   size_t length = 0;
-  std::vector<Probes> probes;  // [key], if they are few.
-  ct::ScanTable pilots;        // [bucket]: two bytes. Only with a hash.
-  // With probes, [1 + key]: the record. With a hash, [slot]: the record, then the key from its end.
-  // Other rows are zero.
-  ct::ScanTable entries;
+  std::variant<ProbedKeys, HashedKeys> keys;
 };
 
 struct KeyTables {

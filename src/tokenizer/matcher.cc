@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <array>
-#include <new>
 #include <utility>
 
 #include "base/numbers.h"
+#include "oblivious/sorted_sweep.h"
 #include "tokenizer/perfect_hash.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -27,16 +27,36 @@ struct Block {
   const uint8_t* rooms;
   size_t positions;
   uint8_t* columns;  // What the last scan gave.
-  alignas(kMaxVectorBytes) std::array<uint32_t, kBlockPositions> hashes;
-  alignas(kMaxVectorBytes) std::array<uint32_t, kBlockPositions> rows;
-  alignas(kMaxVectorBytes) std::array<uint8_t, kBlockPositions> byte_rows;
+  alignas(kMaxVectorBytes) std::array<uint32_t, ct::kMaxSortedQueries> hashes;
+  alignas(kMaxVectorBytes) std::array<uint32_t, ct::kMaxSortedQueries> rows;
+  uint32_t* records;  // Of the length at hand.
+  size_t record_words;
+  size_t stride;  // From one word of the records to the next.
 
-  template <typename T>
-  void LookUp(const ct::ScanTable& table, const T* queries) {
-    table.LookUp(std::span(reinterpret_cast<const Secret<T>*>(queries), positions),
+  void LookUpRows(const ct::ScanTable& table) {
+    table.LookUp({reinterpret_cast<const Word*>(rows.data()), positions},
                  {reinterpret_cast<SecretByte*>(columns), table.width() * positions});
   }
 };
+
+HWY_INLINE Bytes AllIfZero(Bytes bytes) {
+  return hn::VecFromMask(ByteTag(), hn::Eq(bytes, hn::Zero(ByteTag())));
+}
+
+// Not zero where a key of this length has too little room.
+HWY_INLINE Bytes LacksRoom(const Block& block, size_t i, size_t length) {
+  const ByteTag d;
+  return hn::SaturatedSub(hn::Set(d, static_cast<uint8_t>(length)), hn::LoadU(d, block.rooms + i));
+}
+
+// Of a vector of positions, given byte(k) of their records.
+template <typename RecordByte>
+HWY_INLINE void StoreRecords(const Block& block, size_t i, RecordByte byte) {
+  for (size_t word = 0, k = 0; word < block.record_words; ++word, k += 4) {
+    hn::StoreInterleaved4(byte(k), byte(k + 1), byte(k + 2), byte(k + 3), ByteTag(),
+                          reinterpret_cast<uint8_t*>(block.records + word * block.stride + i));
+  }
+}
 
 HWY_INLINE hn::Vec<WordTag> LoadWidened(const uint8_t* bytes) {
   return hn::PromoteTo(WordTag(), hn::LoadU(hn::Rebind<uint8_t, WordTag>(), bytes));
@@ -54,14 +74,14 @@ void ExtendHashes(Block& block, size_t back) {
 }
 
 // Leaves in `columns` the one entry that the text at each position could equal.
-void FetchByHash(const LengthTable& table, Block& block) {
+void FetchByHash(const HashedKeys& table, Block& block) {
   const WordTag d;
   const size_t count = block.positions;
   const auto buckets = hn::Set(d, static_cast<uint32_t>(table.pilots.rows()));
   for (size_t i = 0; i < count; i += hn::Lanes(d)) {
     hn::Store(hn::MulHigh(hn::Load(d, &block.hashes[i]), buckets), d, &block.rows[i]);
   }
-  block.LookUp(table.pilots, block.rows.data());
+  block.LookUpRows(table.pilots);
   const uint8_t* pilots = block.columns;
   const auto slots = hn::Set(d, static_cast<uint32_t>(table.entries.rows()));
   for (size_t i = 0; i < count; i += hn::Lanes(d)) {
@@ -71,11 +91,10 @@ void FetchByHash(const LengthTable& table, Block& block) {
         hn::Xor(hn::Load(d, &block.hashes[i]), hn::Mul(pilot, hn::Set(d, kHashFactor)));
     hn::Store(hn::MulHigh(hn::Mul(displaced, hn::Set(d, kSlotFactor)), slots), d, &block.rows[i]);
   }
-  block.LookUp(table.entries, block.rows.data());
+  block.LookUpRows(table.entries);
 }
 
-// Leaves in `columns` the entry that the text at each position equals.
-void FetchByProbes(const LengthTable& table, Block& block) {
+void MatchByProbes(const ProbedKeys& table, size_t length, const Block& block) {
   const ByteTag d;
   for (size_t i = 0, count = block.positions; i < count; i += kProbeVectors * kLanes) {
     Bytes rows[kProbeVectors];
@@ -102,33 +121,29 @@ void FetchByProbes(const LengthTable& table, Block& block) {
       }
     }
     for (size_t v = 0; v < kProbeVectors; ++v) {
-      hn::Store(rows[v], d, &block.byte_rows[i + v * kLanes]);
+      const size_t at = i + v * kLanes;
+      const Bytes found = hn::And(rows[v], AllIfZero(LacksRoom(block, at, length)));
+      StoreRecords(block, at, [&](size_t k) HWY_ATTR {
+        return hn::TableLookupBytes(hn::LoadDup128(d, table.records[k].data()), found);
+      });
     }
   }
-  block.LookUp(table.entries, block.byte_rows.data());
 }
 
-// Writes the records of the entries that equal the text and fit their room.
-void KeepMatches(const LengthTable& table, const Block& block, size_t record_words,
-                 uint32_t* records, size_t stride) {
+void MatchByHash(const HashedKeys& table, size_t length, Block& block) {
+  FetchByHash(table, block);
   const ByteTag d;
   const size_t count = block.positions;
-  const size_t key_bytes = table.entries.width() - 4 * record_words;
-  const Bytes length = hn::Set(d, static_cast<uint8_t>(table.length));
-  const uint8_t* text = block.text;
+  const size_t record_bytes = block.record_words * sizeof(uint32_t);
   for (size_t i = 0; i < count; i += kLanes) {
     const uint8_t* entry = block.columns + i;
     const auto column = [&](size_t k) HWY_ATTR { return hn::Load(d, entry + k * count); };
-    Bytes misfit = hn::SaturatedSub(length, hn::LoadU(d, block.rooms + i));
-    for (size_t k = 0; k < key_bytes; ++k) {
-      misfit = hn::Or(misfit, hn::Xor(column(4 * record_words + k), hn::LoadU(d, text + i - k)));
+    Bytes misfit = LacksRoom(block, i, length);
+    for (size_t k = 0; k < length; ++k) {
+      misfit = hn::Or(misfit, hn::Xor(column(record_bytes + k), hn::LoadU(d, block.text + i - k)));
     }
-    const Bytes matches = hn::VecFromMask(d, hn::Eq(misfit, hn::Zero(d)));
-    for (size_t word = 0; word < record_words; ++word) {
-      const auto byte = [&](size_t k) HWY_ATTR { return hn::And(matches, column(4 * word + k)); };
-      hn::StoreInterleaved4(byte(0), byte(1), byte(2), byte(3), d,
-                            reinterpret_cast<uint8_t*>(records + word * stride + i));
-    }
+    const Bytes matches = AllIfZero(misfit);
+    StoreRecords(block, i, [&](size_t k) HWY_ATTR { return hn::And(matches, column(k)); });
   }
 }
 
@@ -140,17 +155,19 @@ void SearchBlock(const KeyTables& tables, const Haystack& text, size_t first, si
   block.rooms = ct::Raw(text.rooms.data() + first);
   block.positions = positions;
   block.columns = columns;
+  block.records = records;
+  block.record_words = tables.record_words;
+  block.stride = stride;
   std::fill_n(block.hashes.begin(), positions, tables.seed);
   size_t hashed = 0;
   for (const LengthTable& table : tables.lengths) {
-    if (table.probes.empty()) {
+    if (const auto* keys = std::get_if<HashedKeys>(&table.keys)) {
       while (hashed < table.length) ExtendHashes(block, hashed++);
-      FetchByHash(table, block);
+      MatchByHash(*keys, table.length, block);
     } else {
-      FetchByProbes(table, block);
+      MatchByProbes(std::get<ProbedKeys>(table.keys), table.length, block);
     }
-    KeepMatches(table, block, tables.record_words, records, stride);
-    records += tables.record_words * stride;
+    block.records += tables.record_words * stride;
   }
 }
 
@@ -195,27 +212,24 @@ HWY_EXPORT(KeepHigher);
 HWY_EXPORT(CountRuns);
 HWY_EXPORT(MarkRepeats);
 
+// Probes are tried on whole tiles.
+constexpr size_t kTilePositions = HWY_NAMESPACE::kProbeVectors * kMaxVectorBytes;
 // A cache line between the rows of records keeps them out of each other's cache sets.
 constexpr size_t kRowGap = kMaxVectorBytes / sizeof(uint32_t);
 
-template <typename T>
-hwy::AlignedFreeUniquePtr<T[]> Uninitialized(size_t size) {
-  auto values = hwy::AllocateAligned<T>(size + 1);
-  if (!values) throw std::bad_alloc();
-  return values;
-}
-
 size_t WidestEntry(const KeyTables& tables) {
   size_t widest = 0;
-  for (const LengthTable& table : tables.lengths) widest = std::max(widest, table.entries.width());
+  for (const LengthTable& table : tables.lengths) {
+    const auto* keys = std::get_if<HashedKeys>(&table.keys);
+    if (keys) widest = std::max(widest, keys->entries.width());
+  }
   return widest;
 }
 
 }  // namespace
 
 Plane::Plane(SecretView bytes)
-    : size_(bytes.size()),
-      bytes_(kMaxKeyBytes + RoundUp(size_ + 1, HWY_NAMESPACE::kProbeVectors * kMaxVectorBytes)) {
+    : size_(bytes.size()), bytes_(kMaxKeyBytes + RoundUp(size_ + 1, kTilePositions)) {
   std::ranges::copy(bytes, data());
 }
 
@@ -236,19 +250,20 @@ size_t Haystack::padded_size() const { return RoundUp(bytes.size(), ct::kScanQue
 Matcher::Matcher(const KeyTables& tables, const Haystack& text)
     : tables_(tables),
       text_(text),
-      stride_(std::min(kBlockPositions, text.padded_size()) + kRowGap),
-      records_(Uninitialized<uint32_t>(tables.lengths.size() * tables.record_words * stride_)),
-      columns_(Uninitialized<uint8_t>(WidestEntry(tables) * stride_)) {}
+      block_size_(ct::BestQueryCount()),
+      stride_(std::min(block_size_, RoundUp(text.padded_size(), kTilePositions)) + kRowGap),
+      records_(ct::Scratch<uint32_t>(tables.lengths.size() * tables.record_words * stride_)),
+      columns_(ct::Scratch<uint8_t>(WidestEntry(tables) * stride_)) {}
 
 void Matcher::Search(size_t first) {
-  positions_ = std::min(kBlockPositions, text_.padded_size() - first);
+  positions_ = std::min(block_size_, text_.padded_size() - first);
   HWY_DYNAMIC_DISPATCH(SearchBlock)
   (tables_, text_, first, positions_, columns_.get(), records_.get(), stride_);
 }
 
 void RaiseToHighestRecords(const KeyTables& tables, const Haystack& text, Words& highest) {
   Matcher matcher(tables, text);
-  for (size_t first = 0; first < highest.size(); first += kBlockPositions) {
+  for (size_t first = 0; first < highest.size(); first += matcher.block_size()) {
     matcher.Search(first);
     for (size_t k = 0; k < tables.lengths.size(); ++k) {
       HWY_DYNAMIC_DISPATCH(KeepHigher)

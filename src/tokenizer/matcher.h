@@ -1,18 +1,14 @@
 // Finds, for every position of a text and every length, the key that ends there.
 #pragma once
 
-#include <hwy/aligned_allocator.h>
-
 #include <cstddef>
 #include <cstdint>
 
+#include "oblivious/scratch.h"
 #include "tokenizer/cells.h"
 #include "tokenizer/key_tables.h"
 
 namespace sordino::tokenizer {
-
-// The positions that share one sweep of the tables.
-constexpr size_t kBlockPositions = 1024;
 
 // Bytes with enough zeros on both sides for the matcher to read past their ends.
 class Plane {
@@ -50,7 +46,9 @@ class Matcher {
  public:
   Matcher(const KeyTables& tables, const Haystack& text);
 
-  // Searches the block that starts at `first`, a multiple of kBlockPositions.
+  // The positions that share one sweep of the tables.
+  size_t block_size() const { return block_size_; }
+  // Searches the block that starts at `first`, a multiple of block_size().
   void Search(size_t first);
 
   // Of the block, with padding.
@@ -64,11 +62,12 @@ class Matcher {
  private:
   const KeyTables& tables_;
   const Haystack& text_;
+  size_t block_size_;
   size_t positions_ = 0;
   size_t stride_;
   // Both are secret.
-  hwy::AlignedFreeUniquePtr<uint32_t[]> records_;
-  hwy::AlignedFreeUniquePtr<uint8_t[]> columns_;
+  ct::ScratchArray<uint32_t> records_;
+  ct::ScratchArray<uint8_t> columns_;
 };
 
 // Raises each of `highest` to the highest one-word record of the keys that end at its position.

@@ -35,9 +35,11 @@ HWY_INLINE Word FindComposite(const NfcTables& tables, Word key) {
     const auto hit = hn::VecFromMask(d, hn::Eq(wanted, hn::LoadU(d, &tables.pair_keys[i])));
     return hn::And(hit, hn::LoadU(d, &tables.pair_composites[i]));
   };
+  constexpr size_t kLanes = hn::MaxLanes(d);
   auto found = hn::Zero(d);
-  for (size_t i = 0; i < tables.pair_keys.size(); i += 2 * hn::Lanes(d)) {
-    found = hn::Or3(found, pick(i), pick(i + hn::Lanes(d)));
+  for (size_t i = 0; i < tables.pair_keys.size(); i += 4 * kLanes) {
+    found = hn::Or(found, hn::Or3(hn::Or(pick(i), pick(i + kLanes)), pick(i + 2 * kLanes),
+                                  pick(i + 3 * kLanes)));
   }
   return hn::ReduceMax(d, found);
 }

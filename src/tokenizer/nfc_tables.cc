@@ -77,7 +77,7 @@ NfcTables Build() {
 
   const std::vector<Pair> pairs = FindPairs(decompositions);
   Numbers firsts, seconds;
-  std::vector<uint16_t> keys;
+  hwy::AlignedVector<uint16_t> keys;
   for (const Pair& pair : pairs) {
     keys.push_back(static_cast<uint16_t>(NumberOf(pair.first, firsts) << kSecondBits |
                                          NumberOf(pair.second, seconds)));
@@ -85,14 +85,14 @@ NfcTables Build() {
   Check(firsts.size() < 1U << kFirstBits && seconds.size() < 1U << kSecondBits);
   std::vector<uint32_t> composites(1U << kFirstBits);
   for (const auto& [c, number] : firsts) composites[number] = c;
-  std::vector<uint16_t> results;
+  hwy::AlignedVector<uint16_t> results;
   for (const Pair& pair : pairs) {
     const auto first = firsts.find(pair.composite);
     results.push_back(
         static_cast<uint16_t>(first == firsts.end() ? composites.size() : first->second));
     if (first == firsts.end()) composites.push_back(pair.composite);
   }
-  keys.resize(RoundUp(keys.size(), kMaxVectorBytes));
+  keys.resize(RoundUp(keys.size(), 4 * kMaxVectorBytes / sizeof(uint16_t)));
   results.resize(keys.size());
 
   return {.decompositions = CodePointTable(

@@ -40,8 +40,8 @@ struct NfcTables {
   ct::WordTable parts;  // [row * kMaxParts + k]: the full decomposition, and then zeros.
   // Its number as the first of a pair, above kSecondBits of its number as the second. Or zero.
   CodePointTable roles;
-  // [pair]: its key, and its composite's number. They are padded with zeros to whole vectors.
-  std::vector<uint16_t> pair_keys, pair_composites;
+  // [pair]: its key, and its composite's number. They are padded with zeros to fours of vectors.
+  hwy::AlignedVector<uint16_t> pair_keys, pair_composites;
   // [number]: the code point. A composite that is no pair's first has over kFirstBits bits.
   ct::WordTable composites;
 };

@@ -5,6 +5,7 @@
 
 #include "tokenizer/definition_json.h"
 #include "tokenizer/flat_map.h"
+#include "tokenizer/nfc.h"
 #include "tokenizer/spelling.h"
 
 namespace sordino::tokenizer {
@@ -56,6 +57,15 @@ Result<Vocabulary> ReadVocabulary(const Json& file) {
                    return ReadAddedTokens(part, file.at("model").at("vocab"));
                  }));
   return vocabulary;
+}
+
+void NormalizeContents(const Pipeline& pipeline, std::vector<AddedToken>& tokens) {
+  for (AddedToken& token : tokens) {
+    if (!token.normalized) continue;
+    if (pipeline.nfc) token.content = PublicNfc(token.content);
+    if (pipeline.normalizer.folds_marks) token.content = MarksToSpaces(token.content);
+    if (pipeline.normalizer.prefix != Prefix::kNone) token.content.insert(0, " ");
+  }
 }
 
 Status CheckModelOptions(const Json& model, bool byte_level) {
@@ -207,12 +217,17 @@ Result<EncoderDefinition> ReadEncoderDefinition(const Json& file) {
   SORDINO_ASSIGN(definition.model, ReadPart(file, "model", [&](const Json& part) {
                    return ReadModel(part, vocabulary, definition.pipeline);
                  }));
+  NormalizeContents(definition.pipeline, vocabulary.added);
   definition.added_tokens = std::move(vocabulary.added);
   return definition;
 }
 
 Result<DecoderDefinition> ReadDecoderDefinition(const Json& file) {
-  SORDINO_ASSIGN(const Vocabulary vocabulary, ReadVocabulary(file));
+  SORDINO_ASSIGN(Vocabulary vocabulary, ReadVocabulary(file));
+  // Hugging Face decodes an added token as it stands in normalized text.
+  if (const auto pipeline = ReadPipeline(file); pipeline.ok()) {
+    NormalizeContents(*pipeline, vocabulary.added);
+  }
   SORDINO_ASSIGN(const DecoderSteps steps, ReadPart(file, "decoder", ReadDecoder));
   DecoderDefinition definition;
   definition.strips_leading_space = steps.strips;

@@ -36,16 +36,8 @@ struct Group {
 
 HWY_INLINE Vector Pick(Vector table, Vector places) {
   const Tag d;
-#if HWY_TARGET == HWY_SSE2
-  // SSE2 has no permute by variable lanes, and Highway's stand-in indexes memory.
-  const auto odd = hn::TestBit(places, hn::Set(d, 1));
-  return hn::IfThenElse(hn::TestBit(places, hn::Set(d, 2)),
-                        hn::IfThenElse(odd, hn::Broadcast<3>(table), hn::Broadcast<2>(table)),
-                        hn::IfThenElse(odd, hn::Broadcast<1>(table), hn::Broadcast<0>(table)));
-#else
   return hn::TableLookupLanes(table,
                               hn::IndicesFromVec(d, hn::And(places, hn::Set(d, kLanes - 1))));
-#endif
 }
 
 HWY_INLINE Vector IntervalBound(Vector word) {
@@ -62,7 +54,10 @@ HWY_INLINE Vector Choice(Vector lengths, Vector first_word, Vector second_word) 
 }
 
 HWY_INLINE Vector LoadRecords(const Matcher& block, size_t length_index, size_t word, size_t i) {
-  return hn::Load(Tag(), reinterpret_cast<const int32_t*>(block.records(length_index, word)) + i);
+  const uint32_t* records = block.records(length_index, word) + i;
+  // There are too many rows for the hardware to follow.
+  __builtin_prefetch(records + kMaxVectorBytes / sizeof(uint32_t));
+  return hn::Load(Tag(), reinterpret_cast<const int32_t*>(records));
 }
 
 // Turns `count` rows of records, each for a vector of positions, into a vector for each position.

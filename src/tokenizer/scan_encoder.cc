@@ -7,7 +7,6 @@
 #include "tokenizer/nfc.h"
 #include "tokenizer/pieces.h"
 #include "tokenizer/spacing.h"
-#include "tokenizer/spelling.h"
 
 namespace sordino {
 namespace {
@@ -23,14 +22,6 @@ constexpr size_t kMaxTextBytes = size_t{1} << 30;
 bool AddsPrefixes(const Pipeline& pipeline) {
   return pipeline.normalizer.prefix != Prefix::kNone ||
          pipeline.pre_tokenizer.prefix != Prefix::kNone;
-}
-
-// The token as it stands in normalized text.
-AddedToken Normalize(AddedToken token, const Pipeline& pipeline) {
-  if (pipeline.nfc) token.content = tokenizer::PublicNfc(token.content);
-  if (pipeline.normalizer.folds_marks) token.content = tokenizer::MarksToSpaces(token.content);
-  if (pipeline.normalizer.prefix != Prefix::kNone) token.content.insert(0, " ");
-  return token;
 }
 
 }  // namespace
@@ -49,8 +40,7 @@ Result<std::unique_ptr<ScanEncoder>> ScanEncoder::Compile(tokenizer::EncoderDefi
     if (token.content.size() == 1 && AddsPrefixes(pipeline)) {
       return Fail("the tokenizer's added token of one byte is not supported with a prefix space");
     }
-    (token.normalized ? normalized : raw)
-        .push_back(token.normalized ? Normalize(token, pipeline) : token);
+    (token.normalized ? normalized : raw).push_back(token);
     // Or merges could make a control token of literal text.
     if (token.special && token.id < model.spellings.size() &&
         model.spellings[token.id].size() > 1) {

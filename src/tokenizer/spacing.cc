@@ -19,7 +19,9 @@ void FoldMarks(Text& text) {
     return SecretByte((Secret<uint16_t>(difference) - 1) >> 15);
   });
   marks.insert(marks.begin(), 2, 0);
-  for (size_t i = 0; i < size; ++i) text.cells[i] -= (0 - Word(marks[2 + i])) & (kMark(0) - ' ');
+  const BitMasker masks;
+  for (size_t i = 0; i < size; ++i)
+    text.cells[i] -= masks(Word(marks[2 + i]), 0) & (kMark(0) - ' ');
   text.Keep(Tabulate(size, [&](size_t i) { return (marks[i] | marks[i + 1]) ^ 1; }));
 }
 

@@ -1,0 +1,1 @@
+sordino_test(tokenizer sordino_tokenizer)
