@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from bench import page, probe
+from bench import machine, page, probe
 from bench.models import Model
 
 STEPS = 32
@@ -45,7 +45,7 @@ def measure(models: Sequence[Model]) -> str:
             work = _work(model.config(), tokens)
             best = {
                 "project": work["project"] / peaks["int8"],
-                "attend": work["attend"] / peaks["int16"],
+                "attend": work["attend"] / peaks["int8" if machine.has_avx512() else "int16"],
             }
             rows.append([model.size, f"Prefill {tokens:,}", *_row(run["prefill"], best)])
         run = probe.measure("kernels", model.folder(), "--tokens", 128, "--decode", STEPS)

@@ -9,12 +9,20 @@ def cores() -> int:
     return len(os.sched_getaffinity(0))
 
 
+def _cpu() -> dict[str, str]:
+    return dict(re.findall(r"^(.+?)\s*: (.*)$", Path("/proc/cpuinfo").read_text(), re.MULTILINE))
+
+
+def has_avx512() -> bool:
+    """With the extensions that Sordino's kernels for it need."""
+    return {"avx512vbmi", "avx512_vbmi2", "avx512_vnni"} <= set(_cpu()["flags"].split())
+
+
 def description() -> str:
-    info = dict(re.findall(r"^(.+?)\s*: (.*)$", Path("/proc/cpuinfo").read_text(), re.MULTILINE))
-    has_vbmi = {"avx512vbmi", "avx512_vnni"} <= set(info["flags"].split())
+    cpu = _cpu()
     return (
-        f"{cores()} cores of {info['model name']} (family {info['cpu family']}, "
-        f"model {info['model']}), with {'AVX-512' if has_vbmi else 'AVX2'}"
+        f"{cores()} cores of {cpu['model name']} (family {cpu['cpu family']}, "
+        f"model {cpu['model']}), with {'AVX-512' if has_avx512() else 'AVX2'}"
     )
 
 

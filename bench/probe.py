@@ -20,10 +20,16 @@ def _run(arguments: Sequence[object], stdin: str = "") -> bytes:
 
 
 def logits(
-    model: str | Path, ids: Sequence[int], weights: str, first: int = 0, step: int = 64
+    model: str | Path,
+    ids: Sequence[int],
+    weights: str,
+    first: int = 0,
+    step: int = 64,
+    *options: str,
 ) -> Logits:
     """Of the positions from `first` on, which are computed `step` at a time."""
     arguments = ["logits", model, "--weights", weights, "--first-output", first, "--step", step]
+    arguments += options
     raw = _run(arguments, json.dumps(list(ids)))
     return np.frombuffer(raw, np.float32).reshape(len(ids) - first, -1)
 

@@ -65,22 +65,18 @@ def top_kl(cold: Logprobs, shared: Logprobs) -> float:
     """Over the tokens that both list, with all others as one."""
     pairs = [(math.exp(cold[token]), math.exp(shared[token])) for token in cold if token in shared]
     rest = [max(1 - sum(side), 1e-6) for side in zip(*pairs, strict=True)]
-    return sum(p * math.log(p / q) for p, q in [*pairs, rest])
+    return sum(p * math.log(p / q) for p, q in [*pairs, (rest[0], rest[1])])
 
 
 def answer_kl(server: Server, messages: object) -> float:
     """The mean over the cold run's own answer, which the shared run is made to follow."""
     prompt = server.call("/tokenize", {"messages": messages})["tokens"]
     cold = complete(server, prompt, ANSWER_TOKENS, "off")
-    return statistics.mean(
-        top_kl(
-            expected,
-            complete(server, prompt + cold["token_ids"][:i], 1, "auto")["logprobs"]["top_logprobs"][
-                0
-            ],
-        )
-        for i, expected in enumerate(cold["logprobs"]["top_logprobs"])
-    )
+    kl = []
+    for i, expected in enumerate(cold["logprobs"]["top_logprobs"]):
+        step = complete(server, prompt + cold["token_ids"][:i], 1, "auto")
+        kl.append(top_kl(expected, step["logprobs"]["top_logprobs"][0]))
+    return statistics.mean(kl)
 
 
 def measure(models: Sequence[Model], data: Path | None) -> str:

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 #include <numeric>
 
+#include "base/cpu.h"
 #include "base/numbers.h"
 #include "base/parallel.h"
 #include "model/cpu/cpu_device.h"
@@ -122,6 +123,7 @@ int Main(int argc, char** argv) {
   CLI::App app("Runs a model's decoder without the server.");
   app.require_subcommand(1)->fallthrough();
   app.add_option("--threads", options.threads);
+  app.add_flag_callback("--avx2", [] { UseCpuClass(CpuClasses().back()); }, "Even with AVX-512");
   app.add_option("--weights", options.format)
       ->transform(CLI::CheckedTransformer(
           std::map<std::string, WeightFormat>{{"int8", WeightFormat::kInt8},

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <atomic>
 #include <fstream>
+#include <vector>
 
 #include "base/numbers.h"
 
@@ -20,14 +21,27 @@ size_t AvailableCores() {
 }
 
 void ParallelFor(size_t threads, size_t tasks, const std::function<void(size_t, size_t)>& run) {
-  std::atomic<size_t> next = 0;
+  struct alignas(64) Share {
+    std::atomic<size_t> next;
+    size_t end;
+  };
+  std::vector<Share> shares(tasks <= 1 ? 1 : threads);
+  for (size_t i = 0; i < shares.size(); ++i) {
+    shares[i].next = i * tasks / shares.size();
+    shares[i].end = (i + 1) * tasks / shares.size();
+  }
   const auto work = [&](size_t worker) {
     const unsigned mode = _mm_getcsr();
     _mm_setcsr(mode | _MM_FLUSH_ZERO_ON | _MM_DENORMALS_ZERO_ON);
-    for (size_t task = next++; task < tasks; task = next++) run(task, worker);
+    for (size_t i = 0; i < shares.size(); ++i) {
+      Share& share = shares[(worker + i) % shares.size()];
+      for (size_t task = 0; share.next < share.end && (task = share.next++) < share.end;) {
+        run(task, worker);
+      }
+    }
     _mm_setcsr(mode);
   };
-  if (threads == 1 || tasks <= 1) return work(0);
+  if (shares.size() == 1) return work(0);
 #pragma omp parallel num_threads(threads)
   work(omp_get_thread_num());
 }

@@ -2,7 +2,7 @@
 set(handbook_file ${PROJECT_SOURCE_DIR}/examples/handbook.md)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${handbook_file})
 file(READ ${handbook_file} handbook)
-file(CONFIGURE OUTPUT handbook.inc CONTENT "R\"text(@handbook@)text\"\n" @ONLY)
+file(CONFIGURE OUTPUT cli/handbook.inc CONTENT "R\"text(@handbook@)text\"\n" @ONLY)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_executable(sordino ${sources})

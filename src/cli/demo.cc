@@ -15,7 +15,7 @@ using Clock = std::chrono::steady_clock;
 using Milliseconds = std::chrono::duration<double, std::milli>;
 
 constexpr std::string_view kHandbook =
-#include "handbook.inc"
+#include "cli/handbook.inc"
     ;
 
 constexpr TenantId kTenantA{0};

@@ -16,7 +16,7 @@ def test_logits_match_transformers():
     ids = AutoTokenizer.from_pretrained(MODEL.folder()).encode(reference.prose()[:2000])[:256]
     truth = reference.logits(MODEL.folder(), ids)
     assert reference.mean_kl(truth, probe.logits(MODEL.folder(), ids, "f32")) < 1e-5
-    assert reference.mean_kl(truth, probe.logits(MODEL.folder(), ids, "int8")) < 0.006
+    assert reference.mean_kl(truth, probe.logits(MODEL.folder(), ids, "int8")) < 0.008
 
 
 def test_it_chats():

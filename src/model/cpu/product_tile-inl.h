@@ -36,13 +36,20 @@ using InputGroup = std::conditional_t<kFormat == WeightFormat::kInt8, QuantizedG
 
 using TileSums = Floats[kMaxTileRows][2];
 
-// Asks for the weights that are needed next, a few cache lines at a time.
+// Asks for the weights that are needed next, and for the tile's rows of the output, a few cache
+// lines at a time.
 struct Lookahead {
   const uint32_t* next;
   size_t lines_per_group;
+  const float* out;
+  const float* out_end;
+  size_t out_stride;
 
   HWY_INLINE void Advance() {
     for (size_t line = 0; line < lines_per_group; ++line, next += kLineWords) hwy::Prefetch(next);
+    for (size_t row = 0; row < 2 && out < out_end; ++row, out += out_stride) {
+      PrefetchBytes(out, 2 * sizeof(Floats));
+    }
   }
 };
 

@@ -16,7 +16,6 @@ namespace {
 // A task multiplies about this much input, which stays in the second-level cache.
 constexpr size_t kTaskInputBytes = size_t{256} << 10U;
 constexpr size_t kMinTaskTiles = 16;
-constexpr size_t kTasksPerThread = 16;
 // How far ahead of a lone tile's reads the weights are asked for.
 constexpr size_t kStreamAheadWords = 512;
 
@@ -53,17 +52,14 @@ class Projection {
     });
 
     const size_t tile_bytes = tile_rows_ * linear_.groups * sizeof(Input);
-    const size_t bands = DivideUp(tiles_, std::max(kMinTaskTiles, kTaskInputBytes / tile_bytes));
-    // Few rows are bound by memory, which long runs read best.
-    const size_t wanted = workers_.threads() * (tiles_ > 2 ? kTasksPerThread : 1);
-    const size_t runs = std::min(linear_.panels, DivideUp(wanted, bands));
-    workers_.Run(bands * runs, [&](size_t task, size_t) {
-      const size_t band = task / runs;
-      const size_t run = task % runs;
-      for (size_t panel = run * linear_.panels / runs; panel < (run + 1) * linear_.panels / runs;
-           ++panel) {
-        MultiplyPanel(panel, band * tiles_ / bands, (band + 1) * tiles_ / bands, into, out);
-      }
+    size_t bands = DivideUp(tiles_, std::max(kMinTaskTiles, kTaskInputBytes / tile_bytes));
+    // If there are rows enough, each thread multiplies those that it prepared.
+    if (tiles_ >= workers_.threads() * kMinTaskTiles / 2)
+      bands = RoundUp(bands, workers_.threads());
+    workers_.Run(bands * linear_.panels, [&](size_t task, size_t) {
+      const size_t band = task / linear_.panels;
+      MultiplyPanel(task % linear_.panels, band * tiles_ / bands, (band + 1) * tiles_ / bands, into,
+                    out);
     });
   }
 
@@ -116,38 +112,42 @@ class Projection {
     // The tiles share the fetching of the next panel.
     const size_t tiles = end_tile - first_tile;
     const size_t lines = DivideUp(2 * kLanes * WordsPerGroup(kFormat), kLineWords * tiles);
-    const size_t panel_columns = linear_.gate ? kLanes : 2 * kLanes;
+    const size_t column = panel * (linear_.gate ? kLanes : 2 * kLanes);
     const uint32_t* weights = linear_.Panel(panel);
     const uint32_t* ahead = weights + (tiles == 1 ? kStreamAheadWords : linear_.panel_words);
     for (size_t tile = first_tile; tile < end_tile; ++tile) {
       const size_t fetched = (tile - first_tile) * lines * linear_.groups * kLineWords;
-      const Lookahead lookahead{ahead + fetched, fetched < linear_.panel_words ? lines : 0};
-      const size_t rows = RowsOf(tile);
-      for (size_t row = 0; row < rows; ++row) {
-        PrefetchBytes(out.Row(tile * tile_rows_ + row) + panel * panel_columns,
-                      panel_columns * sizeof(float));
-      }
-      TileSums sums;
-      WithRows<kMaxTileRows>(rows, [&]<size_t kRows>() {
+      float* first = out.Row(tile * tile_rows_) + column;
+      const Lookahead lookahead{ahead + fetched, fetched < linear_.panel_words ? lines : 0, first,
+                                first + RowsOf(tile) * out.stride(), out.stride()};
+      WithRows<kMaxTileRows>(RowsOf(tile), [&]<size_t kRows>() HWY_ATTR {
+        TileSums sums;
         MultiplyTile<kFormat, kRows>(InputsOf(tile), weights, linear_.groups, lookahead, sums);
+        Finish(std::span(sums).first(kRows), column, into, first, out.stride());
       });
-      for (size_t row = 0; row < rows; ++row) {
-        Finish(sums[row], panel, into, out.Row(tile * tile_rows_ + row));
-      }
     }
   }
 
-  HWY_INLINE void Finish(const Floats (&sums)[2], size_t panel, Device::Into into,
-                         float* out) const {
-    if (linear_.gate) {
-      return hn::Store(hn::Mul(Activate(*linear_.gate, sums[0]), sums[1]), kF,
-                       out + panel * kLanes);
+  HWY_NOINLINE void Finish(std::span<const Floats[2]> sums, size_t column, Device::Into into,
+                           float* out, size_t stride) const {
+    if (const std::optional<Activation> gate = linear_.gate) {
+#pragma GCC unroll 4
+      for (const auto& row : sums) {
+        hn::Store(hn::Mul(Activate(*gate, row[0]), row[1]), kF, out);
+        out += stride;
+      }
+      return;
     }
-    for (size_t side = 0; side < 2; ++side) {
-      const size_t column = (2 * panel + side) * kLanes;
-      Floats result = hn::Add(sums[side], hn::LoadU(kF, &linear_.bias[column]));
-      if (into == Device::Into::kAdd) result = hn::Add(result, hn::Load(kF, out + column));
-      hn::Store(result, kF, out + column);
+    const Floats bias[2] = {hn::LoadU(kF, &linear_.bias[column]),
+                            hn::LoadU(kF, &linear_.bias[column + kLanes])};
+    for (const auto& row : sums) {
+#pragma GCC unroll 2
+      for (size_t side = 0; side < 2; ++side) {
+        Floats result = hn::Add(row[side], bias[side]);
+        if (into == Device::Into::kAdd) result = hn::Add(result, hn::Load(kF, out + side * kLanes));
+        hn::Store(result, kF, out + side * kLanes);
+      }
+      out += stride;
     }
   }
 
