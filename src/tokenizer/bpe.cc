@@ -1,9 +1,7 @@
 #include "tokenizer/bpe.h"
 
 #include <algorithm>
-#include <array>
 
-#include "base/numbers.h"
 #include "base/parallel.h"
 #include "tokenizer/matcher.h"
 #include "tokenizer/merge_forest.h"
@@ -47,20 +45,13 @@ Result<Bpe> Bpe::Compile(const BpeModel& model) {
   }
   std::vector<Key> keys;
   std::vector<uint32_t> ids;
-  std::array<LengthNeeds, kMaxKeyBytes + 1> by_length;
   for (const ForestNode& node : nodes) {
-    const std::string& bytes = model.spellings[node.id];
-    keys.push_back({bytes, NodeRecord(node, static_cast<uint32_t>(ids.size()))});
+    keys.push_back({model.spellings[node.id], NodeRecord(node, static_cast<uint32_t>(ids.size()))});
     ids.push_back(node.id);
-    LengthNeeds& needs = by_length[bytes.size()];
-    needs.length = static_cast<uint32_t>(bytes.size());
-    needs.right_bytes = std::max(needs.right_bytes, node.right_bytes);
-    needs.has_only_whole |= node.only_whole();
   }
   Bpe bpe;
   bpe.tables_ = KeyTables::Build(keys, kNodeRecordWords);
-  for (const LengthTable& table : bpe.tables_.lengths)
-    bpe.lengths_.push_back(by_length[table.length]);
+  bpe.lengths_ = Lengths(model, nodes, bpe.tables_);
   bpe.ids_ = ct::WordTable(ids);
   bpe.unknown_bytes_ = FindUnknownBytes(model);
   return bpe;
@@ -98,10 +89,10 @@ Words Bpe::LastTokens(const Text& text, size_t threads) const {
   while (matchers.size() < threads) matchers.emplace_back(tables_, haystack);
   Words choices(kMaxKeyBytes + haystack.padded_size());
   const size_t block_size = matchers.front().block_size();
-  const size_t blocks = DivideUp(cells.size(), block_size);
-  for (size_t block = 0; block < blocks; block += threads) {
-    const size_t count = std::min(threads, blocks - block);
-    const auto first = [&](size_t k) { return (block + k) * block_size; };
+  for (size_t start = 0; start < cells.size(); start += threads * block_size) {
+    const auto first = [&](size_t k) { return start + k * block_size; };
+    size_t count = threads;
+    while (first(count - 1) >= cells.size()) --count;
     ParallelFor(threads, count, [&](size_t k, size_t) { matchers[k].Search(first(k)); });
     for (size_t k = 0; k < count; ++k) {
       ChooseLastTokens(lengths_, matchers[k], piece_lengths.data() + first(k),

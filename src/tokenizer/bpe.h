@@ -32,7 +32,7 @@ class Bpe {
   Words LastTokens(const Text& text, size_t threads) const;
 
   KeyTables tables_;
-  std::vector<LengthNeeds> lengths_;
+  Lengths lengths_;
   ct::WordTable ids_;  // [number in the forest]
   // [byte]: whether it has no token. Absent if all have one.
   std::optional<ct::WordTable> unknown_bytes_;

@@ -2,6 +2,7 @@
 
 #include <utf8proc.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "tokenizer/code_points.h"
@@ -20,8 +21,21 @@ bool IsOtherWordCharacter(int32_t c) {
          (c >= 0x1F170 && c <= 0x1F189);
 }
 
-uint32_t ClassesOf(int32_t c) {
+// Hugging Face's regular expressions follow Unicode 16, and utf8proc follows 17, which added these
+// letters, marks and numbers.
+constexpr std::pair<int32_t, int32_t> kNewInUnicode17[] = {
+    {0x88F, 0x88F},     {0xC5C, 0xC5C},     {0xCDC, 0xCDC},     {0x1ACF, 0x1ADD},
+    {0x1AE0, 0x1AEB},   {0xA7CE, 0xA7CF},   {0xA7D2, 0xA7D2},   {0xA7D4, 0xA7D4},
+    {0xA7F1, 0xA7F1},   {0x10940, 0x10959}, {0x10EC5, 0x10EC7}, {0x10EFA, 0x10EFB},
+    {0x11B60, 0x11B67}, {0x11DB0, 0x11DDB}, {0x11DE0, 0x11DE9}, {0x16EA0, 0x16EB8},
+    {0x16EBB, 0x16ED3}, {0x16FF2, 0x16FF6}, {0x187F8, 0x187FF}, {0x18D09, 0x18D1E},
+    {0x18D80, 0x18DF2}, {0x1E6C0, 0x1E6DE}, {0x1E6E0, 0x1E6F5}, {0x1E6FE, 0x1E6FF},
+    {0x2B73A, 0x2B73F}, {0x2CEA2, 0x2CEAD}, {0x323B0, 0x33479}};
+constexpr int32_t kLowerUntilUnicode17 = 0x295;
+
+uint32_t ClassesToday(int32_t c) {
   constexpr uint32_t kLetter = Bit(Class::kLetter) | Bit(Class::kWord);
+  constexpr uint32_t kNumber = Bit(Class::kNumber) | Bit(Class::kDigit);
   if ((c >= '\t' && c <= '\r') || c == 0x85) return Bit(Class::kSpace);
   switch (utf8proc_category(c)) {
     case UTF8PROC_CATEGORY_LU:
@@ -38,9 +52,9 @@ uint32_t ClassesOf(int32_t c) {
       return Bit(Class::kMark) | Bit(Class::kWord);
     case UTF8PROC_CATEGORY_ND:
     case UTF8PROC_CATEGORY_NL:
-      return Bit(Class::kNumber) | Bit(Class::kWord);
+      return kNumber | Bit(Class::kWord);
     case UTF8PROC_CATEGORY_NO:
-      return Bit(Class::kNumber);
+      return kNumber;
     case UTF8PROC_CATEGORY_ZS:
     case UTF8PROC_CATEGORY_ZL:
     case UTF8PROC_CATEGORY_ZP:
@@ -50,6 +64,14 @@ uint32_t ClassesOf(int32_t c) {
     default:
       return IsOtherWordCharacter(c) ? Bit(Class::kWord) : 0;
   }
+}
+
+uint32_t ClassesOf(int32_t c) {
+  const uint32_t classes = ClassesToday(c);
+  if (c == kLowerUntilUnicode17) return classes | Bit(Class::kLower);
+  const auto holds = [=](const auto& range) { return c >= range.first && c <= range.second; };
+  const bool is_new = classes != 0 && std::ranges::any_of(kNewInUnicode17, holds);
+  return is_new ? classes & Bit(Class::kDigit) : classes;
 }
 
 const CodePointTable& ClassTable() {

@@ -19,6 +19,7 @@ enum class Class : unsigned {
   kNumber,  // \p{N}
   kSpace,   // \s
   kWord,    // \w
+  kDigit,   // What the Digits pre-tokenizer splits off: \p{N} of a later Unicode.
 };
 
 // A character's set has all its bytes. Added tokens and gaps are in no set.

@@ -55,9 +55,9 @@ BitStream SpaceStarts(const Characters& text, const BitStream& absorbed) {
 
 BitStream Gpt2Starts(const Characters& text, bool isolates_numbers) {
   const BitStream letters = text.Of(Class::kLetter);
-  const BitStream numbers = text.Of(Class::kNumber);
+  const BitStream numbers = text.Of(isolates_numbers ? Class::kDigit : Class::kNumber);
   const BitStream spaces = text.Of(Class::kSpace);
-  const BitStream others = Others(text);
+  const BitStream others = Others(text) - numbers;
   const BitStream visible = isolates_numbers ? letters | others : letters | others | numbers;
   BitStream starts =
       (RunStarts(letters) | RunStarts(numbers) | RunStarts(others)) - After(text.Byte(' '));

@@ -85,12 +85,12 @@ HWY_INLINE void Transpose(const Matcher& block, size_t first_length, size_t coun
 }
 
 // Starts each choice as the token that is its whole piece, where merging could not find that.
-void ChooseWholePieces(const std::vector<LengthNeeds>& lengths, const Matcher& block,
-                       const uint8_t* piece_lengths, int32_t* choices) {
+void ChooseWholePieces(const Lengths& lengths, const Matcher& block, const uint8_t* piece_lengths,
+                       int32_t* choices) {
   const Tag d;
-  for (size_t k = 0; k < lengths.size(); ++k) {
-    if (!lengths[k].has_only_whole) continue;
-    const Vector length = hn::Set(d, static_cast<int32_t>(lengths[k].length));
+  for (size_t k = 0; k < lengths.count; ++k) {
+    if (!lengths.has_only_whole[k]) continue;
+    const Vector length = hn::Set(d, lengths.lengths[k]);
     for (size_t i = 0; i < block.positions(); i += kLanes) {
       const Vector pieces =
           hn::PromoteTo(d, hn::LoadU(hn::Rebind<uint8_t, Tag>(), piece_lengths + i));
@@ -115,7 +115,9 @@ HWY_INLINE Vector Accepted(const Group& group, size_t position, const int32_t* h
   Vector before = hn::Zero(d);
   Vector window_end = hn::Set(d, static_cast<int32_t>(group.oldest_window * kLanes) - 1);
   for (size_t window = group.oldest_window; window + 1 < kWindows; ++window) {
-    const Vector picked = Pick(hn::LoadU(d, history + window * kLanes), places);
+    Vector older = hn::LoadU(d, history + window * kLanes);
+    asm("" : "+v"(older.raw));  // Or the compiler would put the mask on the load.
+    const Vector picked = Pick(older, places);
     before = hn::IfThenElse(hn::Gt(places, window_end), picked, before);
     window_end = hn::Add(window_end, hn::Set(d, kLanes));
   }
@@ -126,20 +128,15 @@ HWY_INLINE Vector Accepted(const Group& group, size_t position, const int32_t* h
   return hn::IfThenElseZero(inside, Choice(group.lengths, first_word, second_word));
 }
 
-void Choose(const std::vector<LengthNeeds>& lengths, const Matcher& block,
-            const uint8_t* piece_lengths, int32_t* choices) {
+void Choose(const Lengths& lengths, const Matcher& block, const uint8_t* piece_lengths,
+            int32_t* choices) {
   const Tag d;
   ChooseWholePieces(lengths, block, piece_lengths, choices);
-  const size_t group_count = DivideUp(lengths.size(), kLanes);
+  const size_t group_count = DivideUp(lengths.count, kLanes);
   Group groups[kWindows];
   for (size_t g = 0; g < group_count; ++g) {
-    std::array<int32_t, kLanes> lanes{};
-    size_t right_bytes = 1;
-    for (size_t k = g * kLanes; k < std::min(lengths.size(), (g + 1) * kLanes); ++k) {
-      lanes[k % kLanes] = static_cast<int32_t>(lengths[k].length << kNumberBits);
-      right_bytes = std::max(right_bytes, lengths[k].right_bytes);
-    }
-    groups[g].lengths = hn::LoadU(d, lanes.data());
+    groups[g].lengths = hn::ShiftLeft<kNumberBits>(hn::LoadU(d, &lengths.lengths[g * kLanes]));
+    const int32_t right_bytes = hn::ReduceMax(d, hn::LoadU(d, &lengths.right_bytes[g * kLanes]));
     groups[g].oldest_window = (kMaxKeyBytes - right_bytes) / kLanes;
   }
 
@@ -147,7 +144,7 @@ void Choose(const std::vector<LengthNeeds>& lengths, const Matcher& block,
   Vector newest = hn::LoadU(d, choices - kLanes);
   for (size_t i = 0; i < block.positions(); i += kLanes) {
     for (size_t g = 0; g < group_count; ++g) {
-      const size_t count = lengths.size() - g * kLanes;
+      const size_t count = lengths.count - g * kLanes;
       Transpose(block, g * kLanes, count, 0, i, groups[g].first_words);
       Transpose(block, g * kLanes, count, 1, i, groups[g].second_words);
     }
@@ -179,6 +176,22 @@ HWY_EXPORT(Choose);
 
 }  // namespace
 
+Lengths::Lengths(const BpeModel& model, const std::vector<ForestNode>& nodes,
+                 const KeyTables& tables)
+    : count(tables.lengths.size()) {
+  std::array<size_t, kMaxKeyBytes + 1> index_of{};
+  for (size_t k = 0; k < count; ++k) {
+    lengths[k] = static_cast<int32_t>(tables.lengths[k].length);
+    right_bytes[k] = 1;
+    index_of[tables.lengths[k].length] = k;
+  }
+  for (const ForestNode& node : nodes) {
+    const size_t k = index_of[model.spellings[node.id].size()];
+    right_bytes[k] = std::max(right_bytes[k], static_cast<int32_t>(node.right_bytes));
+    has_only_whole[k] |= node.only_whole();
+  }
+}
+
 uint64_t NodeRecord(const ForestNode& node, uint32_t number) {
   const uint64_t place = kMaxKeyBytes - std::max<size_t>(node.right_bytes, 1);
   const uint64_t first_word =
@@ -187,8 +200,8 @@ uint64_t NodeRecord(const ForestNode& node, uint32_t number) {
   return second_word << 32 | first_word;
 }
 
-void ChooseLastTokens(const std::vector<LengthNeeds>& lengths, const Matcher& block,
-                      const SecretByte* piece_lengths, Word* choices) {
+void ChooseLastTokens(const Lengths& lengths, const Matcher& block, const SecretByte* piece_lengths,
+                      Word* choices) {
   std::fill_n(choices, block.positions(), 0);
   HWY_DYNAMIC_DISPATCH(Choose)
   (lengths, block, ct::Raw(piece_lengths), reinterpret_cast<int32_t*>(choices));

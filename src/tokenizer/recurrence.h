@@ -2,6 +2,7 @@
 // token of the prefix before its right part. See merge_forest.h.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <vector>
@@ -20,19 +21,23 @@ constexpr uint32_t kNumberMask = (1U << kNumberBits) - 1;
 constexpr size_t kNodeRecordWords = 2;
 uint64_t NodeRecord(const ForestNode& node, uint32_t number);
 
-// What the tokens of one length ask of the recurrence.
-struct LengthNeeds {
-  uint32_t length = 0;
-  size_t right_bytes = 1;       // The longest right part.
-  bool has_only_whole = false;  // Some token is reached only as a whole piece.
+// What the tokens of each length ask of the recurrence, in the order of the matcher's tables.
+struct Lengths {
+  Lengths() = default;
+  Lengths(const BpeModel& model, const std::vector<ForestNode>& nodes, const KeyTables& tables);
+
+  size_t count = 0;
+  std::array<int32_t, kMaxKeyBytes> lengths{};
+  std::array<int32_t, kMaxKeyBytes> right_bytes{};  // Of the longest right part.
+  std::array<bool, kMaxKeyBytes> has_only_whole{};  // Some token is reached only as a whole piece.
 };
 
 // Writes a choice for each position of the block. It reads the kMaxKeyBytes choices before them.
-// `lengths` go with the matcher's tables. `piece_lengths` has, for each position, the length of the
+// `piece_lengths` has, for each position, the length of the
 // piece that ends there, or zero.
 //
 // Reveals: the number of positions.
-void ChooseLastTokens(const std::vector<LengthNeeds>& lengths, const Matcher& block,
-                      const SecretByte* piece_lengths, Word* choices);
+void ChooseLastTokens(const Lengths& lengths, const Matcher& block, const SecretByte* piece_lengths,
+                      Word* choices);
 
 }  // namespace sordino::tokenizer

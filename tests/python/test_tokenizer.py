@@ -83,6 +83,13 @@ def test_long_runs(saved, family):
     expect_reference_ids(*saved(family), [character * 100_000 for character in "q \n水"])
 
 
+@pytest.mark.parametrize("family", ["smollm2", "gpt-oss"])
+def test_every_character_splits_as_in_the_reference(saved, family):
+    planes = [*range(0xD800), *range(0xE000, 0x34000), *range(0xE0000, 0xE0200)]
+    pages = [map(chr, planes[i : i + 1024]) for i in range(0, len(planes), 1024)]
+    expect_reference_ids(*saved(family), ["".join(f"{c}'s  {c}AA" for c in p) for p in pages])
+
+
 def test_whole_words_are_taken_from_the_vocabulary(saved):
     file, reference = saved("llama3")
     entries = [reference.decode([i]) for i in range(reference.get_vocab_size(False))]
