@@ -1,4 +1,4 @@
-"""Calls sordino_tokenizer_probe, which gives what `sordino tokenize` does not: offsets and times."""
+"""Calls sordino_tokenizer_probe, for what `sordino tokenize` does not give: offsets and times."""
 
 import json
 import subprocess

@@ -1,6 +1,6 @@
 """Hugging Face's tokenizers, in the installed version or in 1.0.
 
-The two cannot be imported together, so 1.0 gets a folder of its own and runs this file as a program.
+The two cannot be imported together, so 1.0 gets its own folder and runs this file as a program.
 """
 
 import json

@@ -93,7 +93,8 @@ def growth_table(data: Path, vocabularies: Sequence[str] = VOCABULARIES) -> str:
             row = {
                 "Vocabulary": name,
                 "Tables": f"{about['table_bytes'] / 1e6:.1f} MB",
-                "Parse + compile": f"{about['parse_seconds']:.2f} + {about['compile_seconds']:.2f} s",
+                "Parse": f"{about['parse_seconds']:.2f} s",
+                "Compile": f"{about['compile_seconds']:.2f} s",
             }
             for (label, size), answer in zip(GROWTH_SIZES.items(), answers, strict=True):
                 nanoseconds, memory = answer["seconds"] / size * 1e9, answer["peak_bytes"] / size

@@ -8,6 +8,7 @@
 #include <ctime>
 #include <fstream>
 #include <iostream>
+#include <limits>
 #include <nlohmann/json.hpp>
 
 #include "base/cpu.h"
@@ -52,7 +53,8 @@ size_t PeakBytes(const Encoder& encoder, SecretView text) {
 double FastestEncoding(const Encoder& encoder, SecretView text, double seconds) {
   double fastest = std::numeric_limits<double>::max();
   const double end = CpuSeconds() + seconds;
-  for (double start = CpuSeconds(); start < end; start = CpuSeconds()) {
+  while (CpuSeconds() < end) {
+    const double start = CpuSeconds();
     encoder.Encode(text);
     fastest = std::min(fastest, CpuSeconds() - start);
   }

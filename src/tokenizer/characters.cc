@@ -75,8 +75,8 @@ uint32_t ClassesOf(int32_t c) {
 }
 
 const CodePointTable& ClassTable() {
-  static const CodePointTable kTable(ClassesOf);
-  return kTable;
+  static const CodePointTable table(ClassesOf);
+  return table;
 }
 
 }  // namespace

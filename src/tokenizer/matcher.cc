@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <array>
-#include <utility>
+#include <variant>
 
 #include "base/numbers.h"
 #include "oblivious/sorted_sweep.h"
@@ -19,7 +19,7 @@ using WordTag = hn::ScalableTag<uint32_t>;
 using ByteTag = hn::ScalableTag<uint8_t>;
 using Bytes = hn::Vec<ByteTag>;
 constexpr size_t kLanes = hn::MaxLanes(ByteTag());
-constexpr size_t kProbeVectors = 4;
+constexpr size_t kProbeVectors = kTilePositions / kMaxVectorBytes;
 
 struct Block {
   const uint8_t* text;
@@ -178,28 +178,6 @@ void KeepHigher(const uint32_t* records, size_t count, uint32_t* highest) {
   }
 }
 
-// A run that has reached the most that could be counted so far takes in the one before it.
-void CountRuns(uint8_t* runs, size_t count) {
-  const ByteTag d;
-  for (size_t most = 1; most < kMaxKeyBytes; most *= 2) {
-    for (size_t end = RoundUp(count, kLanes); end > 0; end -= kLanes) {
-      uint8_t* at = runs + end - kLanes;
-      const Bytes run = hn::LoadU(d, at);
-      const Bytes full = hn::VecFromMask(d, hn::Eq(run, hn::Set(d, static_cast<uint8_t>(most))));
-      hn::StoreU(hn::Add(run, hn::And(full, hn::LoadU(d, at - most))), d, at);
-    }
-  }
-}
-
-void MarkRepeats(const uint8_t* text, size_t count, uint8_t* flags) {
-  const ByteTag d;
-  for (size_t i = 0; i < count; i += kLanes) {
-    const Bytes difference =
-        hn::Xor(hn::LoadU(d, text + i), hn::LoadU(d, text + i - kRepeatDistance));
-    hn::StoreU(hn::SaturatedSub(hn::Set(d, 1), difference), d, flags + i);
-  }
-}
-
 }  // namespace sordino::tokenizer::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -209,11 +187,7 @@ namespace {
 
 HWY_EXPORT(SearchBlock);
 HWY_EXPORT(KeepHigher);
-HWY_EXPORT(CountRuns);
-HWY_EXPORT(MarkRepeats);
 
-// Probes are tried on whole tiles.
-constexpr size_t kTilePositions = HWY_NAMESPACE::kProbeVectors * kMaxVectorBytes;
 // A cache line between the rows of records keeps them out of each other's cache sets.
 constexpr size_t kRowGap = kMaxVectorBytes / sizeof(uint32_t);
 
@@ -227,25 +201,6 @@ size_t WidestEntry(const KeyTables& tables) {
 }
 
 }  // namespace
-
-Plane::Plane(SecretView bytes)
-    : size_(bytes.size()), bytes_(kMaxKeyBytes + RoundUp(size_ + 1, kTilePositions)) {
-  std::ranges::copy(bytes, data());
-}
-
-Plane RunLengths(SecretView flags) {
-  Plane runs(flags);
-  HWY_DYNAMIC_DISPATCH(CountRuns)(ct::Raw(runs.data()), runs.size());
-  return runs;
-}
-
-Haystack::Haystack(SecretView text, Plane text_rooms)
-    : bytes(text), repeats(text), rooms(std::move(text_rooms)) {
-  HWY_DYNAMIC_DISPATCH(MarkRepeats)(ct::Raw(bytes.data()), text.size(), ct::Raw(repeats.data()));
-  HWY_DYNAMIC_DISPATCH(CountRuns)(ct::Raw(repeats.data()), text.size());
-}
-
-size_t Haystack::padded_size() const { return RoundUp(bytes.size(), ct::kScanQueries); }
 
 Matcher::Matcher(const KeyTables& tables, const Haystack& text)
     : tables_(tables),

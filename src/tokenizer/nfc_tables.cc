@@ -109,8 +109,8 @@ NfcTables Build() {
 }  // namespace
 
 const NfcTables& NfcTables::Get() {
-  static const NfcTables kTables = Build();
-  return kTables;
+  static const NfcTables tables = Build();
+  return tables;
 }
 
 }  // namespace sordino::tokenizer

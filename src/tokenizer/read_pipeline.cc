@@ -147,9 +147,9 @@ Status ReadPostProcessor(const Json& part, Pipeline& pipeline) {
 }  // namespace
 
 const Json& Field(const Json& object, const char* name) {
-  static const Json kNull;
+  static const Json null;
   const auto found = object.find(name);
-  return found == object.end() ? kNull : *found;
+  return found == object.end() ? null : *found;
 }
 
 Result<uint32_t> ReadId(const Json& value) {

@@ -56,7 +56,7 @@ HWY_INLINE Vector Choice(Vector lengths, Vector first_word, Vector second_word) 
 HWY_INLINE Vector LoadRecords(const Matcher& block, size_t length_index, size_t word, size_t i) {
   const uint32_t* records = block.records(length_index, word) + i;
   // There are too many rows for the hardware to follow.
-  __builtin_prefetch(records + kMaxVectorBytes / sizeof(uint32_t));
+  __builtin_prefetch(reinterpret_cast<const uint8_t*>(records) + kMaxVectorBytes);
   return hn::Load(Tag(), reinterpret_cast<const int32_t*>(records));
 }
 

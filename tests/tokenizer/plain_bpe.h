@@ -60,8 +60,8 @@ class PlainBpe {
   std::vector<uint32_t> Encode(std::string_view piece) const {
     std::vector<uint32_t> ids;
     for (const char byte : piece) ids.push_back(static_cast<uint8_t>(byte));
-    std::vector<size_t> ranks;
-    for (size_t i = 0; i < ids.size(); ++i) ranks.push_back(Rank(ids, i));
+    std::vector<size_t> ranks(ids.size());
+    for (size_t i = 0; i < ids.size(); ++i) ranks[i] = Rank(ids, i);
     while (!ids.empty()) {
       const auto i = std::ranges::min_element(ranks) - ranks.begin();
       if (ranks[i] == SIZE_MAX) break;
