@@ -1,5 +1,6 @@
 """The models that are measured."""
 
+import functools
 import json
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,6 +21,7 @@ class Model:
     def name(self) -> str:
         return f"HuggingFaceTB/SmolLM2-{self.size}-Instruct"
 
+    @functools.cache  # noqa: B019 (there are three models)
     def folder(self) -> Path:
         return Path(snapshot_download(self.name, allow_patterns=["*.json", "model*.safetensors"]))
 

@@ -50,6 +50,7 @@ def documents(server: Server, data: Path | None) -> Iterator[tuple[str, list[str
 
 def first_token_seconds(server: Server, messages: object, mode: str) -> float:
     body = {"messages": messages, "max_tokens": 1, "cache_mode": mode, "cache_salt": "timed"}
+    time.sleep(0.3)
     start = time.perf_counter()
     server.call("/v1/chat/completions", body)
     return time.perf_counter() - start

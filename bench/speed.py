@@ -18,7 +18,7 @@ DECODE_TOKENS = 65
 STREAMS = 8
 # Prompt tokens, reply tokens and timed runs.
 JOBS = {
-    "Prefill 512": (512, 1, 7),
+    "Prefill 512": (512, 1, 9),
     "Prefill 4,096": (4096, 1, 3),
     "Decode": (DECODE_PROMPT, DECODE_TOKENS, 5),
 }

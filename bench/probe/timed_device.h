@@ -31,6 +31,7 @@ class TimedDevice final : public Device {
   std::unique_ptr<KvStore> NewKvStore(const KvShape& shape, size_t pages) override {
     return device_->NewKvStore(shape, pages);
   }
+  void Warm(PageId page, KvStore& store) override { device_->Warm(page, store); }
   void Write(std::span<const Secret<float>> values, Tensor& tensor) override {
     device_->Write(values, tensor);
   }

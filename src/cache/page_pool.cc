@@ -1,5 +1,6 @@
 #include "cache/page_pool.h"
 
+#include <algorithm>
 #include <ranges>
 
 #include "base/result.h"
@@ -14,6 +15,14 @@ PageId PagePool::Unused() {
   const PageId page = freed_.back();
   freed_.pop_back();
   return page;
+}
+
+std::optional<PageId> PagePool::NextToWarm(size_t spare) {
+  never_warmed_ = std::max(never_warmed_, never_used_);
+  if (never_warmed_ == references_.size() || freed_.size() + never_warmed_ - never_used_ >= spare) {
+    return std::nullopt;
+  }
+  return static_cast<PageId>(never_warmed_++);
 }
 
 void PagePool::Hold(PageId page, Holder holder) {

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -20,6 +21,9 @@ class PagePool {
 
   size_t held(Holder holder) const { return held_[static_cast<size_t>(holder)]; }
 
+  // A page that has never been used nor returned here, unless `spare` free pages have been.
+  std::optional<PageId> NextToWarm(size_t spare);
+
  private:
   friend class PageLease;
   using Counts = std::array<uint32_t, 3>;  // By Holder.
@@ -33,6 +37,7 @@ class PagePool {
   // Freed pages are used first, since the others take no memory until they are written.
   std::vector<PageId> freed_;
   uint32_t never_used_ = 0;
+  uint32_t never_warmed_ = 0;
 };
 
 // A list of pages, held for as long as it lives.

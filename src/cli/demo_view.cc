@@ -7,6 +7,8 @@
 #include <array>
 #include <cstdlib>
 
+#include "oblivious/utf8.h"
+
 namespace sordino {
 namespace {
 
@@ -29,10 +31,12 @@ fmt::text_style Styled(fmt::text_style style) {
 
 std::string OneLine(const Detokenizer& detokenizer, std::span<const Token> tokens) {
   const PaddedText padded = detokenizer.Decode(tokens, SpecialTokens::kKeep);
+  const ct::RepairedText valid =
+      ct::Utf8Repairer().Push(padded.bytes, padded.length, ct::Mask(true));
   // The demo exists to print its own text.
-  const std::string text = Declassify(padded.bytes, Reveal::kOutput);
+  const std::string text = Declassify(valid.bytes, Reveal::kOutput);
   std::string line;
-  for (const char byte : text.substr(0, Declassify(padded.length, Reveal::kOutput))) {
+  for (const char byte : text.substr(0, Declassify(valid.length, Reveal::kOutput))) {
     line += byte == '\n' ? "\\n" : std::string(1, byte);
   }
   return line;

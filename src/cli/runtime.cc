@@ -15,6 +15,7 @@ namespace sordino {
 namespace {
 
 constexpr size_t kDefaultCacheBytes = size_t{4} << 30;
+constexpr size_t kWeightsToWarmCache = 6;
 
 // The default leaves a quarter of the memory that the weights do not take.
 size_t CacheBytes(const RuntimeOptions& options, const ModelConfig& model, const Device& device) {
@@ -48,8 +49,9 @@ Result<Runtime> Runtime::Load(const RuntimeOptions& options, const Config& confi
   SORDINO_ASSIGN(const ModelConfig model, FetchModelConfig(source));
   std::unique_ptr<Device> device = NewCpuDevice(options.threads);
   const size_t cache_bytes = CacheBytes(options, model, *device);
-  SORDINO_ASSIGN(const CacheBudget budget, DivideCache(cache_bytes, device->PageBytes(model.KvFor(options.weights)),
-                                                       model.max_context, options.max_context));
+  const size_t page_bytes = device->PageBytes(model.KvFor(options.weights));
+  SORDINO_ASSIGN(const CacheBudget budget,
+                 DivideCache(cache_bytes, page_bytes, model.max_context, options.max_context));
 
   Runtime runtime;
   runtime.names_ = NamesOf(options.model);
@@ -58,7 +60,9 @@ Result<Runtime> Runtime::Load(const RuntimeOptions& options, const Config& confi
   EngineOptions engine{.budget = budget,
                        .tenants = std::max<size_t>(config.tenants.size(), 1),
                        .vocabulary_size = runtime.detokenizer_->vocabulary_size(),
-                       .recompute = config.recompute};
+                       .recompute = config.recompute,
+                       .warm_pages = ParameterBytes(model, options.weights, *device) /
+                                     kWeightsToWarmCache / page_bytes};
   if (runtime.encoder_.ok()) engine.preamble = Preamble(**runtime.encoder_, runtime.chat_template_);
 
   const std::string hardware = device->Description();

@@ -17,6 +17,8 @@ struct EngineOptions {
   std::vector<Token> preamble = {};
   // The share of each match that is computed again, or nothing for the engine's own choice.
   std::optional<double> recompute = {};
+  // Memory is slow on first use, so in idle time this many free pages are made ready.
+  size_t warm_pages = 0;
 };
 
 }  // namespace sordino

@@ -10,7 +10,7 @@ namespace {
 // which in the clean room was the preamble.
 size_t RecomputedTokens(size_t matched, std::optional<double> share) {
   if (share) return static_cast<size_t>(std::ceil(*share * static_cast<double>(matched)));
-  return std::clamp<size_t>(matched / 8, kWindowTokens / 2, 64);
+  return std::clamp<size_t>(matched / 8, kWindowTokens / 2, kWindowTokens);
 }
 
 }  // namespace

@@ -133,6 +133,10 @@ class ThreadedEngine final : public Engine {
         next_encode = start + (1 + kRequestsToEncoding) * (Clock::now() - start);
       } else if (has_requests) {
         Generate(lock);
+      } else if (const std::optional<PageId> page = pool_.NextToWarm(options_.warm_pages)) {
+        lock.unlock();
+        decoder_->Warm(*page);
+        lock.lock();
       } else {
         changed_.wait(lock);
       }

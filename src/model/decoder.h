@@ -34,6 +34,9 @@ class Decoder {
   // One job for each of the last batch's outputs. Only ids below `vocabulary_size` are chosen.
   std::vector<Sampled> Sample(std::span<const SampleJob> jobs, size_t vocabulary_size);
 
+  // See Device::Warm.
+  void Warm(PageId page) { device_->Warm(page, *kv_); }
+
   // Copies KV to other positions, turning its keys to suit them.
   void MoveKv(KvRange from, KvRange to, size_t tokens, RopeRange range);
 

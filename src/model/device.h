@@ -93,6 +93,8 @@ class Device {
                                                      WeightFormat format) = 0;
   virtual std::unique_ptr<Tensor> NewTensor(size_t max_rows, size_t columns) = 0;
   virtual std::unique_ptr<KvStore> NewKvStore(const KvShape& shape, size_t pages) = 0;
+  // Makes the first use of a page that holds nothing as quick as any other.
+  virtual void Warm(PageId page, KvStore& store) = 0;
 
   // Copy whole rows, from the first, between the host and a tensor.
   virtual void Write(std::span<const Secret<float>> values, Tensor& tensor) = 0;

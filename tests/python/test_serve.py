@@ -92,9 +92,9 @@ def test_the_server_carries_on_after_bad_requests(shared):
     server, keys = shared
     with pytest.raises(openai.AuthenticationError):
         client_of(server, "wrong").models.list()
-    with pytest.raises(openai.BadRequestError, match="context_length_exceeded"):
+    with pytest.raises(openai.BadRequestError, match="8192 tokens"):
         ask(shared, "alice", "Heron " * 9000)
-    with pytest.raises(openai.BadRequestError, match="invalid_json"):
+    with pytest.raises(openai.BadRequestError, match="JSON"):
         client_of(server, keys["bob"]).post("/completions", cast_to=object, content=b'{"Heron')
     assert ask(shared, "alice", "Heron").usage.completion_tokens > 0
     assert "Heron" not in server.log()

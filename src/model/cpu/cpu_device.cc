@@ -1,6 +1,7 @@
 #include "model/cpu/cpu_device.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "base/cpu.h"
 #include "model/cpu/kernels.h"
@@ -45,6 +46,10 @@ class CpuDevice final : public Device {
 
   std::unique_ptr<KvStore> NewKvStore(const KvShape& shape, size_t pages) override {
     return std::make_unique<KvPages>(shape, pages);
+  }
+
+  void Warm(PageId page, KvStore& store) override {
+    std::memset(Own(store).At(page, 0, 0), 0, Own(store).page_bytes());
   }
 
   void Write(std::span<const Secret<float>> values, Tensor& tensor) override {

@@ -44,6 +44,12 @@ void MoveToPage(KvRange from, KvRange to, size_t tokens,
     for (size_t layer = 0; layer < store.shape().layers; ++layer) {
       for (size_t head = 0; head < store.shape().kv_heads; ++head) {
         HeadPage& target = *store.At(to.pages[to.first / kPageTokens], layer, head);
+        // The next head, of this layer or the next.
+        PrefetchBytes(
+            store.At(from.pages[(from.first + tokens - 1) / kPageTokens], layer, head + 1),
+            store.head_bytes());
+        PrefetchBytes(store.At(to.pages[to.first / kPageTokens], layer, head + 1),
+                      store.head_bytes());
         for (size_t i = 0; i < tokens; ++i) {
           HeadPage& source = *store.At(from.pages[(from.first + i) / kPageTokens], layer, head);
           const size_t from_slot = (from.first + i) % kPageTokens;
