@@ -76,12 +76,10 @@ HWY_NOINLINE void MultiplyTile(const QuantizedGroup* inputs, const uint32_t* wei
     }
     for (size_t group = 0; group < span_groups; ++group, inputs += kRows) {
       lookahead.Advance();
-#pragma GCC unroll 16
+#pragma GCC unroll(kHasVnni ? 1 : 16)
       for (size_t i = 0; i < kGroup / 4; ++i, weights += 2 * kLanes) {
         // The rows are read side by side, which no hardware prefetcher follows.
-        if (kHasVnni && i * kLineBytes < kRows * sizeof *inputs) {
-          hwy::Prefetch(reinterpret_cast<const char*>(inputs + kRows) + i * kLineBytes);
-        }
+        if (kHasVnni) hwy::Prefetch(reinterpret_cast<const char*>(inputs + kRows) + i * kLineBytes);
         const Ints columns[2] = {LoadWords(weights), LoadWords(weights + kLanes)};
         AddOuterProduct<Words::kUnsignedBySignedBytes>(columns, inputs->values + 4 * i,
                                                        sizeof *inputs, sums);
