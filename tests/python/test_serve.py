@@ -1,7 +1,9 @@
 """`sordino serve` on tiny models, through the official client."""
 
 import signal
+import statistics
 import subprocess
+import time
 
 import openai
 import pytest
@@ -127,3 +129,26 @@ def test_the_lines_that_the_demo_prints_are_valid_shell(tiny_model):
     lines = sordino("demo", tiny_model("llama")).partition("from the checkout\n")[2]
     assert "keys add" in lines
     subprocess.run(["bash", "-n"], input=lines, text=True, check=True)
+
+
+def test_time_to_first_token_does_not_tell_a_right_guess(shared):
+    server, keys = shared
+
+    def seconds(tenant, pin, trial):
+        body = {"prompt": [trial + 2, pin, *range(2, 500)] * 4, "max_tokens": 1}
+        start = time.perf_counter()
+        server.call("/v1/completions", body, keys[tenant])
+        return time.perf_counter() - start
+
+    def chance_that_right_is_faster(prober, trials):
+        right, wrong = [], []
+        for trial in trials:
+            seconds("alice", 21, trial)
+            guesses = [(right, 21), (wrong, 50)]
+            for times, pin in guesses if trial % 2 else reversed(guesses):
+                times.append(seconds(prober, pin, trial))
+        return statistics.mean(a < b for a in right for b in wrong)
+
+    # Five standard deviations, when the two are alike.
+    assert chance_that_right_is_faster("bob", range(50)) == pytest.approx(0.5, abs=0.3)
+    assert chance_that_right_is_faster("alice", range(50, 100)) > 0.8  # The control.
