@@ -25,12 +25,12 @@ def load(file: Path) -> Any:
 
 
 def fastest(run: Callable[[], object]) -> float:
-    """In seconds of this process's CPU time."""
+    """In seconds. The clock of CPU time is too coarse for calls of a microsecond."""
     times = []
-    end = time.process_time() + SECONDS_PER_TIMING
-    while (start := time.process_time()) < end:
+    end = time.perf_counter() + SECONDS_PER_TIMING
+    while (start := time.perf_counter()) < end:
         run()
-        times.append(time.process_time() - start)
+        times.append(time.perf_counter() - start)
     return min(times)
 
 
