@@ -56,7 +56,7 @@ Result<Runtime> Runtime::Load(const RuntimeOptions& options, const Config& confi
   Runtime runtime;
   runtime.names_ = NamesOf(options.model);
   runtime.default_sampling_ = model.default_sampling;
-  SORDINO_TRY(runtime.LoadTextParts(source));
+  SORDINO_TRY(runtime.LoadTextParts(source, options.threads));
   EngineOptions engine{.budget = budget,
                        .tenants = std::max<size_t>(config.tenants.size(), 1),
                        .vocabulary_size = runtime.detokenizer_->vocabulary_size(),
@@ -84,11 +84,11 @@ Result<Runtime> Runtime::Load(const RuntimeOptions& options, const Config& confi
   return runtime;
 }
 
-Status Runtime::LoadTextParts(const ModelSource& source) {
+Status Runtime::LoadTextParts(const ModelSource& source, size_t threads) {
   SORDINO_ASSIGN(const auto path, source.Fetch("tokenizer.json"));
   SORDINO_ASSIGN(const nlohmann::json definition, ReadJsonFile(path));
   SORDINO_ASSIGN(detokenizer_, Detokenizer::Load(definition));
-  encoder_ = Encoder::Load(definition);
+  encoder_ = Encoder::Load(definition, threads);
 
   SORDINO_TRY(source.FetchOptional("tokenizer_config.json"));
   SORDINO_TRY(source.FetchOptional("chat_template.jinja"));

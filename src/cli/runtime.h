@@ -37,7 +37,7 @@ class Runtime {
  private:
   Runtime() = default;
 
-  Status LoadTextParts(const ModelSource& source);
+  Status LoadTextParts(const ModelSource& source, size_t threads);
 
   std::vector<std::string> names_;
   std::unique_ptr<Detokenizer> detokenizer_;
