@@ -56,7 +56,7 @@ def convert(folder: Path, target: Path) -> None:
                 # llama.cpp turns neighbouring elements, where transformers turns the two halves.
                 heads = values.reshape(-1, 2, pairs, values.shape[1])
                 values = heads.swapaxes(1, 2).reshape(values.shape)
-            gguf_name = names.get_name(name, try_suffixes=(".weight",))
+            gguf_name = str(names.get_name(name, try_suffixes=(".weight",)))
             if values.ndim == 1:
                 writer.add_tensor(gguf_name, values)
             else:

@@ -83,7 +83,8 @@ def answer_kl(server: Server, messages: object) -> float:
 def measure(models: Sequence[Model], data: Path | None) -> str:
     rows = []
     for model in models:
-        cold, shared, kl = [], [], []
+        cold: list[float] = []
+        shared, kl = [], []
         with Server(model.folder()) as server:
             for text, questions in documents(server, data):
                 server.publish("document", text)
