@@ -17,6 +17,7 @@ import tokenizers
 NEWEST = "tokenizers==1.0.1"
 NEWEST_FOLDER = Path(__file__).resolve().parent.parent / ".env" / "tokenizers-1.0"
 SECONDS_PER_TIMING = 0.1
+SHORTEST_BATCH_SECONDS = 0.0005
 
 
 def load(file: Path) -> Any:
@@ -25,12 +26,18 @@ def load(file: Path) -> Any:
 
 
 def fastest(run: Callable[[], object]) -> float:
-    """In seconds. The clock of CPU time is too coarse for calls of a microsecond."""
-    times = []
-    end = time.perf_counter() + SECONDS_PER_TIMING
-    while (start := time.perf_counter()) < end:
-        run()
-        times.append(time.perf_counter() - start)
+    """In seconds of CPU time. Calls go in batches that are long enough for that clock."""
+    times: list[float] = []
+    calls = 1
+    end = time.process_time() + SECONDS_PER_TIMING
+    while (start := time.process_time()) < end or not times:
+        for _ in range(calls):
+            run()
+        elapsed = time.process_time() - start
+        if elapsed < SHORTEST_BATCH_SECONDS:
+            calls *= 2
+        else:
+            times.append(elapsed / calls)
     return min(times)
 
 

@@ -2,8 +2,8 @@
 
 Usage: python -m bench.tokenizer_speed DATA [--growth] [VOCABULARY...]
 
-DATA is as for bench.tokenizer_check. Every figure is the fastest of many runs on one text, so
-Hugging Face's word cache is warm. Sordino has no cache.
+DATA is as for bench.tokenizer_check. Every figure is the fastest of many runs on one text, in CPU
+time, so Hugging Face's word cache is warm. Sordino has no cache.
 """
 
 import argparse
