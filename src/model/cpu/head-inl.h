@@ -6,8 +6,6 @@
 #define SORDINO_HEAD_INL_H
 #endif
 
-#include <hwy/contrib/math/math-inl.h>
-
 #include <optional>
 
 #include "model/cpu/int8-inl.h"
@@ -125,7 +123,7 @@ class Head {
   void StoreValue(HeadPage& page, size_t slot) {
     const Floats inverse = hn::Div(hn::Set(kF, Format::kMaxValue), LargestMagnitude(Groups()));
     page.value_inverse_scales[slot] = hn::GetLane(inverse);
-    page.value_log_scales[slot] = -hn::GetLane(hn::Log2(kF, inverse));
+    page.value_log_scales[slot] = -hn::GetLane(Log(inverse)) * kLog2E;
     for (size_t i = 0; i < width_; i += kLanes) {
       PutElements(RoundedProduct(hn::Load(kF, values_ + i), inverse), page, slot, i);
     }

@@ -11,8 +11,6 @@
 #include "base/simd.h"
 #include "model/cpu/vector-inl.h"
 
-#include <hwy/contrib/math/math-inl.h>  // After Highway itself.
-
 HWY_BEFORE_NAMESPACE();
 namespace sordino::cpu::HWY_NAMESPACE {
 namespace {
@@ -158,7 +156,7 @@ Sampled SampleRow(const float* values, size_t vocabulary_size, const SampleJob& 
   Sampled sampled{{TokenOf(id), 0.0F}, {}};
   if (!job.top_logprobs) return sampled;
 
-  const Floats log_total = hn::Log(kF, Sum(WeightsOf(logits, best.value, 1)));
+  const Floats log_total = Log(Sum(WeightsOf(logits, best.value, 1)));
   const auto logprob = [&](Floats logit) HWY_ATTR {
     const Floats exact = hn::Sub(hn::Sub(logit, best.value), log_total);
     return hn::GetLane(hn::Max(exact, hn::Set(kF, -9999.0F)));

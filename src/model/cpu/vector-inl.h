@@ -7,6 +7,7 @@
 #endif
 
 #include <hwy/cache_control.h>
+#include <hwy/contrib/math/math-inl.h>
 #include <hwy/highway.h>
 
 #include <cstdint>
@@ -94,6 +95,12 @@ HWY_INLINE Floats Exp2(Floats x) {
   power = hn::MulAdd(power, fraction, hn::Set(kF, 1.0F));
   const Ints exponent = hn::ShiftLeft<23>(hn::BitCast(kI, shifted));
   return hn::BitCast(kF, hn::Add(hn::BitCast(kI, power), exponent));
+}
+
+// The natural logarithm of a normal number. hn::Log also scales denormal ones, by loads that the
+// compiler puts under a secret mask.
+HWY_INLINE Floats Log(Floats x) {
+  return hn::impl::Log<FloatTag, Floats, /*kAllowSubnormals=*/false>(kF, x);
 }
 
 // Of values that are padded with zeros to whole groups. In every lane.
