@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 
+#include "cli/demo_host.h"
 #include "cli/demo_view.h"
 #include "server/chat_prompt.h"
 #include "server/publish.h"
@@ -133,7 +134,9 @@ Status RunDemo(const RuntimeOptions& options, const std::string& program) {
   SORDINO_TRY(ShowSharing(model, kTenantB, MessageOfB()));
   PrintHeading("4. Tenant B probes for A's PIN");
   SORDINO_TRY(ShowProbe(model));
-  PrintHeading("5. Run a server of your own, from the checkout");
+  PrintHeading("5. The host watches the addresses that a tokenizer touches");
+  SORDINO_TRY(ShowHostView(options, **model.encoder));
+  PrintHeading("6. Run a server of your own, from the checkout");
   PrintNextSteps(program, options.model);
   return {};
 }

@@ -1,4 +1,4 @@
-// `sordino demo`: two tenants share a document, and a third guesses at a PIN.
+// `sordino demo`: two tenants share a document, one guesses at the other's PIN, and the host spies.
 #pragma once
 
 #include "base/result.h"
@@ -8,7 +8,7 @@ namespace sordino {
 
 constexpr const char* kDemoModel = "HuggingFaceTB/SmolLM2-135M-Instruct";
 
-// `program` is how the lines to paste call this binary. Fails if the guesses learn anything.
+// `program` is how the lines to paste call this binary. Fails if a guess or the host learns more.
 Status RunDemo(const RuntimeOptions& options, const std::string& program);
 
 }  // namespace sordino

@@ -7,6 +7,7 @@
 #include "cli/keys.h"
 #include "cli/serve.h"
 #include "cli/tokenize.h"
+#include "cli/verify.h"
 
 namespace sordino {
 namespace {
@@ -17,13 +18,21 @@ constexpr int kUsageError = 2;
 // Gives the command that was chosen its work, which runs once all the arguments are parsed.
 class Commands {
  public:
-  void On(CLI::App& command, std::function<Status()> run) {
+  // `run` gives the exit status.
+  void OnExit(CLI::App& command, std::function<int()> run) {
     command.callback([this, run = std::move(run)] { chosen_ = run; });
   }
-  Status Run() const { return chosen_(); }
+  void On(CLI::App& command, std::function<Status()> run) {
+    OnExit(command, [run = std::move(run)] {
+      const Status status = run();
+      if (!status.ok()) fmt::println(stderr, "sordino: {}", status.error().message);
+      return status.ok() ? 0 : 1;
+    });
+  }
+  int Run() const { return chosen_(); }
 
  private:
-  std::function<Status()> chosen_;
+  std::function<int()> chosen_;
 };
 
 CLI::Validator Between(size_t low, size_t high) { return CLI::Range(low, high).description(""); }
@@ -94,6 +103,18 @@ void AddDemo(CLI::App& app, Commands& commands, const std::string& program) {
   commands.On(demo, [options, program] { return RunDemo(*options, program); });
 }
 
+void AddVerify(CLI::App& app, Commands& commands) {
+  const auto options = std::make_shared<VerifyOptions>();
+  CLI::App& verify = *app.add_subcommand(
+      "verify", "Check that a host cannot read text from this binary's addresses");
+  verify.add_option("MODEL", options->model, kModelHelp)->required();
+  verify.add_option("--report", options->report, "Where to write the results, as JSON")
+      ->type_name("FILE");
+  AddHubOptions(verify, options->hub);
+  verify.footer("Exits 0 for no leak, 1 for a leak, and 2 when it cannot tell.");
+  commands.OnExit(verify, [options] { return RunVerify(*options); });
+}
+
 void AddKeys(CLI::App& app, Commands& commands) {
   struct Options {
     std::string config, tenant, share, hash;
@@ -142,6 +163,7 @@ int Main(int argc, char** argv) {
   AddServe(app, commands);
   AddDemo(app, commands, argv[0]);
   AddKeys(app, commands);
+  AddVerify(app, commands);
   AddTokenizerCommand(
       *app.add_subcommand("tokenize", "Turn standard input into a JSON array of ids"), commands,
       RunTokenize, R"(Read {"text": ...} lines; print an array for each)");
@@ -160,10 +182,7 @@ int Main(int argc, char** argv) {
     fmt::print(stderr, "{}", app.help());
     return kUsageError;
   }
-
-  const Status status = commands.Run();
-  if (!status.ok()) fmt::println(stderr, "sordino: {}", status.error().message);
-  return status.ok() ? 0 : 1;
+  return commands.Run();
 }
 
 }  // namespace

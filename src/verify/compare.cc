@@ -1,6 +1,7 @@
 #include "verify/compare.h"
 
 #include <algorithm>
+#include <array>
 #include <set>
 
 #include "verify/symbols.h"
@@ -47,16 +48,16 @@ class Tally {
 // Equal traces end with different outputs.
 bool LookAlike(const Event& a, const Event& b) { return a == b || (a.is_last() && b.is_last()); }
 
-const char* WhatDiffers(const Event& event) {
+Leak::Kind WhatDiffers(const Event& event) {
   switch (event.kind) {
     case Event::kAddress:
-      return "an address";
+      return Leak::kAddress;
     case Event::kMask:
-      return "the extent of an access";
+      return Leak::kMask;
     case Event::kDivision:
-      return "a division";
+      return Leak::kDivision;
     default:
-      return "a branch";
+      return Leak::kBranch;
   }
 }
 
@@ -84,6 +85,10 @@ Status CheckOutputs(const Stage& stage, const std::vector<Events>& last_pieces) 
 }
 
 }  // namespace
+
+const char* NameOf(Leak::Kind kind) {
+  return std::array{"a branch", "an address", "the extent of an access", "a division"}[kind];
+}
 
 Result<Comparison> CompareTraces(const Stage& stage) {
   SORDINO_TRY(CheckInputs(stage.inputs));

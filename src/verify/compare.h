@@ -13,9 +13,12 @@ namespace sordino::verify {
 
 // The first point at which two traces part.
 struct Leak {
-  std::string what;  // Such as "a branch".
+  enum Kind { kBranch, kAddress, kMask, kDivision } kind;
   std::string place;
 };
+
+// Such as "a branch".
+const char* NameOf(Leak::Kind kind);
 
 // The counts and lists are of the first input's trace, up to the leak if there is one.
 struct Comparison {

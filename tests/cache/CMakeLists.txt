@@ -1,1 +1,1 @@
-sordino_test(cache sordino_cache sordino_tiny_model)
+sordino_test(cache sordino_cache sordino_verify)

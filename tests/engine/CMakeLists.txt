@@ -1,1 +1,1 @@
-sordino_test(engine sordino_engine sordino_tiny_model)
+sordino_test(engine sordino_engine sordino_verify)

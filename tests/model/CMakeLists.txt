@@ -1,1 +1,1 @@
-sordino_test(model sordino_tiny_model)
+sordino_test(model sordino_verify)

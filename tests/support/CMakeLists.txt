@@ -1,6 +1,3 @@
 add_library(sordino_test_support INTERFACE)
 target_include_directories(sordino_test_support INTERFACE ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(sordino_test_support INTERFACE sordino_oblivious GTest::gmock_main)
-
-add_library(sordino_tiny_model STATIC tiny_model.cc)
-target_link_libraries(sordino_tiny_model PUBLIC sordino_test_support sordino_model)

@@ -1,31 +1,20 @@
-// Tiny decoders with seeded random weights.
+// Tiny decoders, and tokens for them.
 #pragma once
 
-#include <memory>
-#include <string_view>
+#include <random>
 #include <vector>
 
-#include "model/decoder.h"
+#include "verify/tiny_model.h"
 
 namespace sordino {
 
-// The output layer has a few more rows than this, as real ones do.
-constexpr size_t kTinyTokens = 512;
-constexpr size_t kTinyRows = 520;
-
-// A Llama's config.json, overridden by the members of the JSON object `changes`.
-Result<ModelConfig> ParseTinyConfig(std::string_view changes);
-
-struct TinyModel {
-  std::string_view changes = "{}";
-  WeightFormat format = WeightFormat::kInt8;
-  size_t threads = 1;
-};
-
-std::unique_ptr<Decoder> NewTinyDecoder(const TinyModel& model, size_t pages);
-
 // Classified, and below kTinyTokens. The same for the same seed.
-std::vector<Token> RandomTokens(size_t count, uint32_t seed);
+inline std::vector<Token> RandomTokens(size_t count, uint32_t seed) {
+  std::mt19937 random(seed);
+  std::vector<uint32_t> ids(count);
+  for (uint32_t& id : ids) id = random() % kTinyTokens;
+  return Classify(ids);
+}
 
 template <typename... Parts>
 std::vector<Token> Join(const Parts&... parts) {

@@ -1,8 +1,7 @@
-#include "support/tiny_model.h"
+#include "verify/tiny_model.h"
 
 #include <cmath>
 #include <nlohmann/json.hpp>
-#include <random>
 
 #include "model/cpu/cpu_device.h"
 
@@ -48,13 +47,6 @@ std::unique_ptr<Decoder> NewTinyDecoder(const TinyModel& model, size_t pages) {
   std::unique_ptr<Device> device = NewCpuDevice(model.threads);
   Parameters parameters = *LoadParameters(config, RandomWeights(), model.format, *device);
   return std::make_unique<Decoder>(config, std::move(device), std::move(parameters), pages);
-}
-
-std::vector<Token> RandomTokens(size_t count, uint32_t seed) {
-  std::mt19937 random(seed);
-  std::vector<uint32_t> ids(count);
-  for (uint32_t& id : ids) id = random() % kTinyTokens;
-  return Classify(ids);
 }
 
 }  // namespace sordino
