@@ -28,7 +28,7 @@ format: .env/test.done
 	$(PYTHON) -m ruff format
 
 bench: build/build.ninja .env/bench.done
-	$(CMAKE) --build build --target sordino sordino_probe
+	$(CMAKE) --build build
 	$(PYTHON) -m bench $(BENCH)
 
 clean:

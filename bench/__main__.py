@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Callable
 from pathlib import Path
 
-from bench import accuracy, kernels, page, sharing, speed
+from bench import accuracy, hiding, kernels, page, sharing, speed, tokenizer_speed
 from bench.models import SIZES, Model
 
 
@@ -15,15 +15,21 @@ def main() -> None:
         "accuracy": lambda: accuracy.measure(models),
         "footprint": lambda: speed.measure_footprint(models),
         "kernels": lambda: kernels.measure(models),
+        "hiding": hiding.measure,
+        "tokenizer": lambda: tokenizer_speed.ratio_table(arguments.data),
+        "tokenizer-growth": lambda: tokenizer_speed.growth_table(arguments.data),
     }
     parser = argparse.ArgumentParser(prog="make bench BENCH=...", description=__doc__)
     parser.add_argument("--only", nargs="+", choices=sections, default=list(sections))
     parser.add_argument("--models", nargs="+", choices=SIZES, default=SIZES)
-    parser.add_argument("--data", type=Path, help="a folder with qa/qasper.jsonl.gz")
+    parser.add_argument("--data", type=Path, help="a folder with qa/, text/ and tokenizers/")
     arguments = parser.parse_args()
     models = [Model(size) for size in arguments.models]
 
     for section in arguments.only:
+        if section.startswith("tokenizer") and not arguments.data:
+            print(f"Skipping {section}, which needs --data")
+            continue
         print(f"Measuring {section}...", flush=True)
         content = sections[section]()
         print(content, flush=True)

@@ -56,8 +56,7 @@ Status WriteFileAtomically(const std::filesystem::path& path, std::string_view c
   const File file(std::fopen(temporary.c_str(), "wbe"));
   struct stat old = {};
   const bool written =
-      file &&
-      (stat(target.c_str(), &old) != 0 || fchmod(fileno(file.get()), old.st_mode) == 0) &&
+      file && (stat(target.c_str(), &old) != 0 || fchmod(fileno(file.get()), old.st_mode) == 0) &&
       std::fwrite(content.data(), 1, content.size(), file.get()) == content.size() &&
       std::fflush(file.get()) == 0 && fsync(fileno(file.get())) == 0 &&
       std::rename(temporary.c_str(), target.c_str()) == 0;

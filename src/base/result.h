@@ -71,16 +71,16 @@ inline void Check(bool invariant, std::source_location where = std::source_locat
 #define SORDINO_PASTE(a, b) SORDINO_PASTE_EXPANDED(a, b)
 
 // Returns the error of a Status or Result, if it has one.
-#define SORDINO_TRY(expression)                                \
-  do {                                                         \
-    if (const auto& outcome = (expression); !outcome.ok()) {   \
-      return outcome.error();                                  \
-    }                                                          \
+#define SORDINO_TRY(expression)                              \
+  do {                                                       \
+    if (const auto& outcome = (expression); !outcome.ok()) { \
+      return outcome.error();                                \
+    }                                                        \
   } while (false)
 
 // SORDINO_ASSIGN(auto config, ReadConfig(path)) takes the value, or returns the error.
-#define SORDINO_ASSIGN(target, ...)                    \
+#define SORDINO_ASSIGN(target, ...)                     \
   auto SORDINO_PASTE(result, __LINE__) = (__VA_ARGS__); \
-  SORDINO_TRY(SORDINO_PASTE(result, __LINE__));        \
+  SORDINO_TRY(SORDINO_PASTE(result, __LINE__));         \
   target = *std::move(SORDINO_PASTE(result, __LINE__))
 // NOLINTEND(bugprone-macro-parentheses)

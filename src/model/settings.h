@@ -23,7 +23,7 @@ class Settings {
 
   // The key is required unless it has a fallback.
   template <typename T>
-  T Get(const std::string& key, std::optional<T> fallback = std::nullopt) {
+  T Get(const std::string& key, const std::optional<T>& fallback = std::nullopt) {
     if (!Has(key)) {
       if (!fallback) Refuse(Fail("\"{}\" is missing", key));
       return fallback.value_or(T{});

@@ -146,7 +146,7 @@ class HttplibListener final : public Listener {
     if (unserved_socket_ >= 0) close(unserved_socket_);
   }
 
-  Status Bind(const ListenerOptions& options) {
+  Status Open(const ListenerOptions& options) {
     Status certificate;
     if (options.tls_cert.empty()) {
       server_ = std::make_unique<httplib::Server>();
@@ -269,7 +269,7 @@ class HttplibListener final : public Listener {
 
 Result<std::unique_ptr<Listener>> Listener::Bind(const ListenerOptions& options) {
   auto listener = std::make_unique<HttplibListener>();
-  SORDINO_TRY(listener->Bind(options));
+  SORDINO_TRY(listener->Open(options));
   return listener;
 }
 

@@ -4,8 +4,9 @@ namespace sordino {
 
 ReplyPiece ReplyText::Add(const Step& step) {
   const bool is_eos = step.finish == Finish::kEos;
-  const PaddedText token = is_eos ? PaddedText{SecretText(detokenizer_.max_token_bytes()), 0}
-                                  : detokenizer_.Decode({&step.chosen.token, 1}, special_tokens_);
+  PaddedText token = is_eos ? PaddedText{SecretText(detokenizer_.max_token_bytes()), 0}
+                            : detokenizer_.Decode({&step.chosen.token, 1}, special_tokens_);
+  if (start_) token = start_->Trim(std::move(token));
   ReplyPiece piece;
   piece.offset = characters_;
   characters_ += token.length;

@@ -30,7 +30,9 @@ struct ReplyPiece {
 class ReplyText {
  public:
   ReplyText(const Detokenizer& detokenizer, const ReplyOptions& options)
-      : detokenizer_(detokenizer), special_tokens_(options.special_tokens), stops_(options.stops) {}
+      : detokenizer_(detokenizer), special_tokens_(options.special_tokens), stops_(options.stops) {
+    if (options.api == Api::kChat) start_.emplace(detokenizer);
+  }
 
   // `step` has a token, and no earlier piece had a `finish`.
   ReplyPiece Add(const Step& step);
@@ -39,6 +41,7 @@ class ReplyText {
   const Detokenizer& detokenizer_;
   SpecialTokens special_tokens_;
   StopFilter stops_;
+  std::optional<TextStart> start_;  // A text completion goes on from its prompt instead.
   ct::Utf8Repairer repairer_;
   Secret<uint32_t> characters_;
 };

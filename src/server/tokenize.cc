@@ -39,7 +39,8 @@ ApiResult<HttpResponse> Detokenize(HttpRequest& request, const ServedModel& mode
   if (tokens.size() > kMaxDetokenizeTokens) {
     return BadField("tokens", fmt::format("must not be more than {}", kMaxDetokenizeTokens));
   }
-  PaddedText raw = model.detokenizer.Decode(tokens, SpecialTokens::kKeep);
+  PaddedText raw =
+      TextStart(model.detokenizer).Trim(model.detokenizer.Decode(tokens, SpecialTokens::kKeep));
   // The body's length shows as much.
   raw.bytes.resize(Declassify(raw.length, Reveal::kLength));
   const ct::RepairedText text = ct::Utf8Repairer().Push(raw.bytes, raw.length, ct::Mask(true));

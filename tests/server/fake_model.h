@@ -22,9 +22,11 @@ class FakeTokenizer final : public Encoder, public Detokenizer {
   void AddSpecialTokens(std::vector<Token>& tokens) const override;
   size_t vocabulary_size() const override { return kVocabularySize; }
   size_t max_token_bytes() const override { return 8; }
+  bool strips_leading_space() const override { return strips; }
   PaddedText Decode(std::span<const Token> tokens, SpecialTokens special) const override;
 
   mutable std::atomic<size_t> encoded_bytes = 0;
+  std::atomic<bool> strips = false;
 };
 
 // Step N has logprob -N/4, from 1. Its likeliest tokens are 'A', 'B' and so on, at -1, -2...

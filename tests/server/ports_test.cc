@@ -124,6 +124,7 @@ TEST_F(NewServer, SpeaksTlsAndSeesItsClientsGo) {
   auto answer = std::async(Send, call);
   EXPECT_TRUE(RunningComesTo(1));
   EXPECT_TRUE(RunningComesTo(0));
+  answer.wait();
 }
 
 TEST(Loopback, IsOnlyThisMachine) {

@@ -89,6 +89,13 @@ TEST_F(Replies, KeepCharactersWholeAndEscapeThem) {
   ExpectReply(R"("stop":"𓆏b")", "a", "stop");
 }
 
+TEST_F(Replies, InAChatLoseSentencePiecesLeadingSpace) {
+  model.tokenizer.strips = true;
+  Script({' ', 'a', ' ', 'b', kEnd});
+  EXPECT_EQ(Accepted(Ask(kChat, ""))["choices"][0]["message"]["content"], "a b");
+  EXPECT_EQ(Accepted(Ask(kText, ""))["choices"][0]["text"], " a b");
+}
+
 TEST_F(Replies, HoldBackTheStartOfAStopString) {
   Script({kGo, kHa, kLt, kNowhere, kEnd});
   ExpectReply(R"("stop":"HALT NOW")", "go ", "stop");
