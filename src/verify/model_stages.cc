@@ -30,14 +30,15 @@ void Compute(Decoder& decoder, std::span<const PageId> pages, std::span<const To
 
 Stage Embedding() {
   constexpr size_t kTokens = 19;
-  constexpr size_t kColumns = 150;
+  constexpr size_t kRows = 150;
+  constexpr size_t kColumns = 1300;
   struct Tables {
     std::unique_ptr<Device> device = NewCpuDevice(1);
     std::unique_ptr<Tensor> rows = device->NewTensor(kTokens, kColumns);
     std::vector<std::unique_ptr<Linear>> by_format;
   };
   const auto tables = std::make_shared<Tables>();
-  const LinearSource source{kColumns, kTinyRows, [](size_t row, std::span<float> values) {
+  const LinearSource source{kColumns, kRows, [](size_t row, std::span<float> values) {
                               auto angle = static_cast<float>(row * kColumns);
                               for (float& value : values) value = std::sin(++angle);
                               return Status();
@@ -45,7 +46,7 @@ Stage Embedding() {
   for (const auto format : {WeightFormat::kInt8, WeightFormat::kBf16, WeightFormat::kF32}) {
     tables->by_format.push_back(*tables->device->LoadLinear(source, format));
   }
-  return {Ids(kTokens, kTinyRows), [tables](SecretView input) {
+  return {Ids(kTokens, kRows), [tables](SecretView input) {
             SecretText output;
             std::vector<Secret<float>> values(kTokens * kColumns);
             for (const auto& table : tables->by_format) {
@@ -58,10 +59,11 @@ Stage Embedding() {
 }
 
 Stage ForwardPass(WeightFormat format, std::string_view model) {
-  constexpr size_t kPrefill = 37;
-  constexpr size_t kMoved = 21;
+  // With the moved KV, decoding goes past attention's first block of keys.
+  constexpr size_t kPrefill = 87;
+  constexpr size_t kMoved = 75;
   constexpr size_t kTallestTile = 12;
-  constexpr size_t kPages = 9;
+  constexpr size_t kPages = 19;
   const std::shared_ptr decoder = NewTinyDecoder({model, format}, kPages);
   return {Ids(kPages * kPageTokens, kTinyTokens), [decoder](SecretView input) {
             const auto tokens = ViewAs<uint32_t>(input);
@@ -69,8 +71,12 @@ Stage ForwardPass(WeightFormat format, std::string_view model) {
             for (uint32_t page = kPages; page-- > 0;) pages.push_back(PageId{page});
             SecretText output;
             Compute(*decoder, pages, tokens, 0, kPrefill, output);
-            decoder->MoveKv({pages, 3}, {pages, kPrefill}, kMoved, RopeRange::kShort);
-            for (size_t rows = 1, first = kPrefill + kMoved; rows < kTallestTile; first += rows++) {
+            size_t first = kPrefill;
+            for (const size_t from : {0, 3}) {
+              decoder->MoveKv({pages, from}, {pages, first}, kMoved, RopeRange::kShort);
+              first += kMoved;
+            }
+            for (size_t rows = 1; rows < kTallestTile; first += rows++) {
               Compute(*decoder, pages, tokens, first, rows, output);
             }
             return output;

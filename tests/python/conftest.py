@@ -1,7 +1,9 @@
 import functools
+import json
 
 import pytest
 import tiny_models
+from programs import run
 
 
 @pytest.fixture(scope="session")
@@ -19,3 +21,19 @@ def tiny_model(tmp_path_factory, tiny_tokenizer):
         return tiny_models.save(tiny_models.build(family), tiny_tokenizer, folder)
 
     return folder_of
+
+
+@pytest.fixture(scope="session")
+def verified(tiny_model, tmp_path_factory):
+    """How `sordino verify` ended, and its report."""
+    report = tmp_path_factory.mktemp("verified") / "report.json"
+    result = run("verify", tiny_model("llama"), "--report", report)
+    return result, json.loads(report.read_text())
+
+
+@pytest.fixture(scope="session")
+def planted(tiny_model, tmp_path_factory):
+    """The same, with a leak planted in each stage."""
+    report = tmp_path_factory.mktemp("planted") / "report.json"
+    result = run(tiny_model("llama"), report, program="sordino_planted")
+    return result, json.loads(report.read_text())

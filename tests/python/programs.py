@@ -7,8 +7,8 @@ import openai
 from bench.probe import BIN
 
 
-def run(*arguments, **options):
-    command = [str(part) for part in (BIN / "sordino", *arguments)]
+def run(*arguments, program="sordino", **options):
+    command = [str(part) for part in (BIN / program, *arguments)]
     return subprocess.run(command, capture_output=True, text=True, timeout=600, **options)
 
 

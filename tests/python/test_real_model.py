@@ -39,3 +39,12 @@ def test_the_demo_shares_the_handbook_and_not_the_pin():
     assert {verdict for verdict, _ in guesses} == {"right", "wrong"}
     (hits,) = {int(hits) for _, hits in guesses}
     assert int(re.findall(r"for A alone: (\d+) of", output)[0]) > hits
+
+    ordinary, ours = (
+        re.findall(rf"{name}: +trace (\w+)", output) for name in ("Ordinary", "Sordino")
+    )
+    assert (len(set(ordinary)), len(ours), len(set(ours))) == (2, 2, 1)
+    spelled = [
+        "".join(re.findall(r"\[(.*?)\]", line)) for line in re.findall(r"spell\n(.*)", output)
+    ]
+    assert spelled == re.findall(r"Secret: (.*)", output)
