@@ -28,8 +28,7 @@ void PrintVerdict(const Report& report, const std::string& model) {
     fmt::println(stderr, "sordino: {}", report.setup.error().message);
   } else if (report.verdict() == Verdict::kNoLeak) {
     fmt::println("\nNo leak: each stage ran the same instructions on the same addresses.");
-    fmt::println("Covered: the tokenizer and template of {}, and the kernels on a tiny model.",
-                 model);
+    fmt::println("Covered: the stages above, for {}, with the kernels on a tiny model.", model);
     fmt::println("Not covered: HTTP, TLS, the scheduler, and more than one thread.");
   } else if (report.verdict() == Verdict::kLeak) {
     fmt::println("\nLeak: a host can tell the inputs apart in the stages marked above.");

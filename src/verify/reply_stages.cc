@@ -60,6 +60,7 @@ Stage Detokenizing(const Detokenizer& detokenizer) {
 Stage StopStrings() {
   // Two stop strings, then pieces that each end with their length. One text stops in its last
   // piece, one keeps beginning to, and one never does.
+  // Dots stand for the padding.
   constexpr size_t kPieceBytes = 8;
   return {{"STOP\n\nPIN 482\7.......\0011 ST...\4OP now.\6",
            "aaab--aaaaaaa\7-aa....\3aa-....\2aa.....\2", "水!é曜日.\6😀...\4é.....\2text...\4"},
@@ -68,8 +69,9 @@ Stage StopStrings() {
             SecretText output;
             for (SecretView rest = input.subspan(6); !rest.empty();
                  rest = rest.subspan(kPieceBytes)) {
-              const PaddedText piece{Output(rest.first(kPieceBytes - 1)),
-                                     Secret<uint32_t>(rest[kPieceBytes - 1])};
+              PaddedText piece{Output(rest.first(kPieceBytes - 1)),
+                               Secret<uint32_t>(rest[kPieceBytes - 1])};
+              for (SecretByte& byte : piece.bytes) byte &= ~ct::Equal(byte, '.').Bits<uint8_t>();
               const StopFilter::Passed passed = filter.Push(piece, rest.size() == kPieceBytes);
               Append(output, passed.text.bytes, passed.text.length, passed.stopped);
             }

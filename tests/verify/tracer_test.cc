@@ -119,7 +119,7 @@ TEST(Tracer, FollowsExceptions) {
   Traced(
       [&] {
         try {
-          static_cast<void>(std::vector<int>().at(1));
+          std::vector<int>().at(1) = 0;
         } catch (const std::out_of_range&) {
           was_caught = true;
         }
