@@ -20,7 +20,7 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 # bytes and vectors.
 add_compile_options(-Wall -Wextra -Werror -ffp-contract=off -fno-math-errno -fno-strict-aliasing)
 # AVX2 is the least. Older vector units shuffle bytes through memory, at secret addresses.
-add_compile_options(-march=x86-64-v3 -maes -mpclmul)
+add_compile_options(-march=x86-64-v3 -maes -mpclmul -fopenmp-simd)
 
 include(cmake/Targets.cmake)
 

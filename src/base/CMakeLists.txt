@@ -1,5 +1,4 @@
-sordino_library(base fmt::fmt hwy::hwy nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX
-                Threads::Threads)
+sordino_library(base fmt::fmt hwy::hwy nlohmann_json::nlohmann_json Threads::Threads)
 
 # Two classes: AVX-512 with VNNI and VBMI, and AVX2.
 target_compile_definitions(sordino_base PUBLIC

@@ -1,19 +1,24 @@
 #include "base/parallel.h"
 
-#include <omp.h>
 #include <pmmintrin.h>
+#include <sched.h>
 
 #include <algorithm>
 #include <atomic>
 #include <fstream>
+#include <thread>
 #include <vector>
 
 #include "base/numbers.h"
+#include "base/team.h"
 
 namespace sordino {
 
 size_t AvailableCores() {
-  const auto cores = static_cast<size_t>(omp_get_num_procs());
+  cpu_set_t allowed;
+  const size_t cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0
+                           ? CPU_COUNT(&allowed)
+                           : std::thread::hardware_concurrency();
   size_t quota = 0;
   size_t period = 0;
   std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period;
@@ -30,20 +35,20 @@ void ParallelFor(size_t threads, size_t tasks, const std::function<void(size_t, 
     shares[i].next = i * tasks / shares.size();
     shares[i].end = (i + 1) * tasks / shares.size();
   }
-  const auto work = [&](size_t worker) {
+  const auto work = [&](size_t worker) noexcept {
     const unsigned mode = _mm_getcsr();
     _mm_setcsr(mode | _MM_FLUSH_ZERO_ON | _MM_DENORMALS_ZERO_ON);
     for (size_t i = 0; i < shares.size(); ++i) {
       Share& share = shares[(worker + i) % shares.size()];
-      for (size_t task = 0; share.next < share.end && (task = share.next++) < share.end;) {
-        run(task, worker);
+      // It looks before it takes, since looking leaves the line in the owner's cache.
+      while (share.next < share.end) {
+        if (const size_t task = share.next++; task < share.end) run(task, worker);
       }
     }
     _mm_setcsr(mode);
   };
   if (shares.size() == 1) return work(0);
-#pragma omp parallel num_threads(threads)
-  work(omp_get_thread_num());
+  RunWithHelpers(threads, work);
 }
 
 }  // namespace sordino

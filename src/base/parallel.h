@@ -1,4 +1,4 @@
-// Runs independent tasks on OpenMP's threads.
+// Runs independent tasks on several threads.
 #pragma once
 
 #include <cstddef>

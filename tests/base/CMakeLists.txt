@@ -1,0 +1,1 @@
+sordino_test(base sordino_base)
