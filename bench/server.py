@@ -12,6 +12,8 @@ from typing import Any, Self
 
 from bench.probe import BIN
 
+_DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
 
 class Server:
     """Listens on free ports until its `with` block ends."""
@@ -66,5 +68,4 @@ def _open(url: str, body: object = None, key: str | None = None, method: str | N
     headers = {"Content-Type": "application/json"}
     if key:
         headers["Authorization"] = f"Bearer {key}"
-    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    return direct.open(urllib.request.Request(url, data, headers, method=method))
+    return _DIRECT.open(urllib.request.Request(url, data, headers, method=method))
