@@ -11,6 +11,7 @@ from bench.models import SIZES, Model
 def main() -> None:
     sections: dict[str, Callable[[], str]] = {
         "speed": lambda: speed.measure(models),
+        "streams": lambda: speed.measure_streams(models),
         "sharing": lambda: sharing.measure(models, arguments.data),
         "accuracy": lambda: accuracy.measure(models),
         "footprint": lambda: speed.measure_footprint(models),

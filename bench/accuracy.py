@@ -19,17 +19,16 @@ def measure(models: Sequence[Model]) -> str:
         for tokens in (512, 4096):
             ids, first = text[:tokens], tokens - SCORED
             truth = reference.logits(folder, ids, first)
-            kl = {
-                weights: reference.mean_kl(truth, probe.logits(folder, ids, weights, first))
-                for weights in ("f32", "bf16", "int8")
-            }
-            on_avx2 = probe.logits(folder, ids, "int8", first, 64, "--avx2")
-            kl["avx2"] = reference.mean_kl(truth, on_avx2)
+            runs = [("int8",), ("int8", "--avx2")] + [("f32",)] * (tokens == SCORED)
+            int8, avx2, *f32 = (
+                reference.mean_kl(truth, probe.logits(folder, ids, weights, first, 64, *options))
+                for weights, *options in runs
+            )
             with Peer(LlamaCpp, model.q8_0(), tokens) as llama:
                 q8_0 = reference.mean_kl(truth, llama.call("logits", ids, first))
-            figures = [f"{value:.2g}" for value in (*kl.values(), q8_0)]
-            worst = max(kl["int8"], kl["avx2"]) / q8_0
-            rows.append([model.size, f"{tokens:,}", *figures, f"{worst:.2f}x"])
-    heads = ["Model", "Tokens", "f32", "bf16", "int8", "int8, AVX2 kernels", "llama.cpp Q8_0"]
-    heads.append("Worse int8 over Q8_0")
+            ours = [f"{kl:.4f} ({kl / q8_0:.2f}x)" for kl in (int8, avx2)]
+            rows.append(
+                [model.size, f"{tokens:,}", f"{q8_0:.4f}", *ours, f"{f32[0]:.1e}" if f32 else ""]
+            )
+    heads = ["Model", "Tokens", "llama.cpp Q8_0", "int8", "int8, AVX2 kernels", "f32"]
     return page.table(heads, rows)

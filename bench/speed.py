@@ -67,7 +67,7 @@ def batched_rate(server: Server) -> float:
 
 def measure(models: Sequence[Model]) -> str:
     names = ["Sordino", LlamaCpp.name, OpenVino.name]
-    rows, streams, groups, shares = [], [], [], []
+    rows, groups, shares = [], [], []
     for model in models:
         with (
             Server(model.folder()) as server,
@@ -77,22 +77,32 @@ def measure(models: Sequence[Model]) -> str:
             engines: list[Generate] = [partial(over_http, server)]
             engines += [partial(peer.call, "generate") for peer in (llama, openvino)]
             measured = {job: rates(engines, *sizes) for job, sizes in JOBS.items()}
-            together = statistics.median(batched_rate(server) for _ in range(3))
         for job, speeds in measured.items():
             shares.append([speed / max(speeds[1:]) for speed in speeds])
             groups.append(f"{model.size}\n{job}")
             rows.append([model.size, job, *(f"{s:,.0f}" for s in speeds), f"{shares[-1][0]:.2f}x"])
-        alone = measured["Decode"][0]
-        streams.append([model.size, f"{together:,.0f}", f"{together / alone:.1f}x"])
 
     bars = {name: [share[i] for share in shares] for i, name in enumerate(names)}
     return "\n".join(
         [
             page.table(["Model", "Tokens a second", *names, "Over the faster peer"], rows),
             page.plot("speed", "Speed over the faster peer", groups, bars),
-            page.table(["Model", f"Tokens a second, {STREAMS} streams", "Over one"], streams),
         ]
     )
+
+
+def measure_streams(models: Sequence[Model]) -> str:
+    rows = []
+    for model in models:
+        one, many = [], []
+        with Server(model.folder()) as server:
+            for _ in range(3):
+                seconds = over_http(server, new_prompt(DECODE_PROMPT), DECODE_TOKENS)[1]
+                one.append((DECODE_TOKENS - 1) / seconds)
+                many.append(batched_rate(server))
+        alone, together = statistics.median(one), statistics.median(many)
+        rows.append([model.size, f"{together:,.0f}", f"{together / alone:.1f}x"])
+    return page.table(["Model", f"Tokens a second, {STREAMS} streams", "Over one"], rows)
 
 
 def measure_footprint(models: Sequence[Model]) -> str:

@@ -175,7 +175,9 @@ int Main(int argc, char** argv) {
   } catch (const CLI::Success& done) {
     return app.exit(done);
   } catch (const CLI::ParseError& error) {
-    fmt::println(stderr, "sordino: {} (see --help)", error.what());
+    const std::string_view cause = error.what();
+    fmt::println(stderr, "{}{} (see --help)",
+                 cause.starts_with("sordino: ") ? "" : "sordino: ", cause);
     return kUsageError;
   }
   if (app.get_subcommands().empty()) {

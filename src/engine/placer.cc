@@ -57,19 +57,21 @@ void Placer::ReusePrefix(const Sequence& sequence, Placement& kv) const {
 }
 
 void Placer::Splice(const Sequence& sequence, size_t first, Placement& kv) {
-  const auto rest = std::span(sequence.tokens).first(sequence.prompt_tokens).subspan(first);
-  for (const Match& match : library_.Find(sequence.request.tenant, kv.rope_range, rest)) {
-    const size_t start = first + match.position;
-    std::fill_n(&kv.sources[start], match.tokens, Source::kRecomputed);
+  // The prefix is searched too, so that a prompt is spliced alike however much of it hits.
+  const auto prompt = std::span(sequence.tokens).first(sequence.prompt_tokens);
+  for (const Match& match : library_.Find(sequence.request.tenant, kv.rope_range, prompt)) {
+    const size_t start = match.position;
+    if (start + match.tokens <= first) continue;
+    std::fill_n(&kv.sources[std::max(start, first)], start + match.tokens - std::max(start, first),
+                Source::kRecomputed);
 
-    const size_t skipped = RecomputedTokens(match.tokens, options_.recompute);
-    const size_t from = start + skipped;
+    const size_t from = std::max(first, start + RecomputedTokens(match.tokens, options_.recompute));
     const size_t end = std::min(start + match.tokens, sequence.prompt_tokens - 1);
     if (from >= end) continue;
     std::fill(&kv.sources[from], &kv.sources[end], Source::kShared);
     kv.exact_tokens = std::min(kv.exact_tokens, from);
     const Segment& segment = *match.segment;
-    decoder_.MoveKv({segment.kv.pages(), segment.first_position + match.offset + skipped},
+    decoder_.MoveKv({segment.kv.pages(), segment.first_position + match.offset + from - start},
                     {kv.lease.pages(), from}, end - from, kv.rope_range);
   }
 }

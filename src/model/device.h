@@ -37,6 +37,8 @@ struct LinearSource {
   std::optional<RmsNorm> norm{};
   std::vector<float> bias{};  // [outputs], or empty
   std::optional<Activation> gate{};
+  // Worth twice the work where few rows pass: int8 also multiplies what rounding left of the input.
+  bool refines = false;
 };
 
 constexpr size_t kMaxHeadSize = 256;

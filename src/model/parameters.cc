@@ -23,7 +23,7 @@ class Loader {
 
     Parameters parameters;
     parameters.format = format_;
-    LinearSource source{.inputs = config_.hidden_size};
+    LinearSource source{.inputs = config_.hidden_size, .refines = true};
     SORDINO_ASSIGN(source.norm, ReadNorm(model + "norm", config_.hidden_size));
     SORDINO_ASSIGN(parameters.head,
                    LoadLinear({{config_.tied_embeddings ? embeddings : head, tokens}}, source));
@@ -35,7 +35,7 @@ class Loader {
       const std::string prefix = fmt::format("{}layers.{}.", model, index);
       LayerParameters& layer = parameters.layers.emplace_back();
       SORDINO_TRY(LoadAttention(prefix, index, layer));
-      SORDINO_TRY(LoadMlp(prefix, layer));
+      SORDINO_TRY(LoadMlp(prefix, index + 1 == config_.kv.layers, layer));
     }
     return parameters;
   }
@@ -70,7 +70,7 @@ class Loader {
     return {};
   }
 
-  Status LoadMlp(const std::string& prefix, LayerParameters& layer) {
+  Status LoadMlp(const std::string& prefix, bool is_last, LayerParameters& layer) {
     const size_t hidden = config_.hidden_size;
     const size_t inner = config_.mlp_size;
     std::string input_norm = prefix + "post_attention_layernorm";
@@ -80,13 +80,14 @@ class Loader {
       input_norm = prefix + "pre_feedforward_layernorm";
     }
     const std::string at = prefix + "mlp.";
-    LinearSource gate_up{.inputs = hidden, .gate = config_.activation};
+    LinearSource gate_up{.inputs = hidden, .gate = config_.activation, .refines = is_last};
     SORDINO_ASSIGN(gate_up.norm, ReadNorm(input_norm, hidden));
     const Stack stack = config_.family.fused_tensors
                             ? Stack{{at + "gate_up_proj", 2 * inner}}
                             : Stack{{at + "gate_proj", inner}, {at + "up_proj", inner}};
     SORDINO_ASSIGN(layer.gate_up, LoadLinear(stack, gate_up));
-    SORDINO_ASSIGN(layer.down, LoadLinear({{at + "down_proj", hidden}}, {.inputs = inner}));
+    SORDINO_ASSIGN(layer.down,
+                   LoadLinear({{at + "down_proj", hidden}}, {.inputs = inner, .refines = is_last}));
     return {};
   }
 

@@ -43,6 +43,17 @@ TEST(Documents, APromptMayBeNothingButDocumentsInANewOrder) {
   }
 }
 
+TEST(Documents, ARepeatedPromptGetsTheSameReply) {
+  TestEngine engine;
+  const std::vector<Token> text = RandomTokens(100, 24);
+  engine.Publish("text", text);
+  // Its last whole page ends before the document does.
+  const Reply first = engine.Send(kAlice, Quoting(text));
+  const Reply second = engine.Send(kAlice, Quoting(text));
+  EXPECT_EQ(second.Count(Source::kPrefix), 112);
+  EXPECT_EQ(second.steps, first.steps);
+}
+
 TEST(Documents, OnlyItsAudienceReusesOne) {
   TestEngine engine;
   const std::vector<Token> text = RandomTokens(100, 14);

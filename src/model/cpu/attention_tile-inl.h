@@ -118,7 +118,7 @@ class AttentionTile {
       keys[v] = page_of(v)->Keys() + slot_of(v);
 #pragma GCC unroll 6
       for (size_t row = 0; row < kRows; ++row) {
-        sums[row][v] = BroadcastWord(&queries[row].rounding.start);
+        sums[row][v] = BroadcastWord(queries[row].rounding.starts);
       }
     }
     size_t word = 0;

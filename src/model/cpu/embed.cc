@@ -16,7 +16,7 @@ namespace {
 
 // Panels that are permuted together, and tokens that one sweep answers.
 constexpr size_t kStepPanels = 4;
-constexpr size_t kSweepTokens = 256;
+constexpr size_t kSweepTokens = 512;
 // Words of each panel that all the tokens visit while they are in the nearest cache.
 constexpr size_t kStepWords = 32;
 constexpr int32_t kPanelRows = 2 * kLanes;

@@ -92,7 +92,7 @@ class Head {
                                  RoundedProduct(hn::Load(kF, values_ + i + kLanes), inverse)};
         hn::StoreU(Narrow<T>(rounded), kI16, reinterpret_cast<T*>(words) + i);
       }
-      return {hn::GetLane(length) * (1 / kLength), 0};
+      return {hn::GetLane(length) * (1 / kLength), {}};
     }
   }
 

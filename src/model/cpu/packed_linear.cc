@@ -129,6 +129,7 @@ Result<std::unique_ptr<Linear>> Pack(const LinearSource& source, WeightFormat fo
   auto linear = std::make_unique<PackedLinear>();
   linear->format = format;
   linear->inputs = source.inputs;
+  linear->refines = source.refines && format == WeightFormat::kInt8;
   linear->groups = DivideUp(source.inputs, kGroup);
   linear->gate = source.gate;
   linear->norm = source.norm;

@@ -23,6 +23,7 @@ constexpr size_t WordsPerGroup(WeightFormat format) {
 struct PackedLinear final : Linear {
   WeightFormat format = WeightFormat::kInt8;
   size_t inputs = 0;
+  bool refines = false;
   size_t groups = 0;
   size_t row_words = 0;
   size_t panels = 0;

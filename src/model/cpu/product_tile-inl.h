@@ -67,36 +67,44 @@ HWY_NOINLINE void MultiplyTile(const QuantizedGroup* inputs, const uint32_t* wei
                                Lookahead lookahead, TileSums& totals) {
   constexpr size_t kLineBytes = kLineWords * sizeof(uint32_t);
   const size_t span_groups = SpanGroups(groups);
-  for (size_t first = 0; first < groups; first += span_groups, weights += 2 * kLanes) {
-    const QuantizedGroup* opening = inputs;
-    Ints sums[kRows][2];
-#pragma GCC unroll 12
-    for (size_t row = 0; row < kRows; ++row) {
-      sums[row][0] = sums[row][1] = BroadcastWord(&opening[row].span.start);
-    }
-    for (size_t group = 0; group < span_groups; ++group, inputs += kRows) {
-      lookahead.Advance();
-#pragma GCC unroll(kHasVnni ? 1 : 16)
-      for (size_t i = 0; i < kGroup / 4; ++i, weights += 2 * kLanes) {
-        // The rows are read side by side, which no hardware prefetcher follows.
-        if (kHasVnni) hwy::Prefetch(reinterpret_cast<const char*>(inputs + kRows) + i * kLineBytes);
-        const Ints columns[2] = {LoadWords(weights), LoadWords(weights + kLanes)};
-        AddOuterProduct<Words::kUnsignedBySignedBytes>(columns, inputs->values + 4 * i,
-                                                       sizeof *inputs, sums);
-      }
-    }
-#pragma GCC unroll 12
-    for (size_t row = 0; row < kRows; ++row) {
-      const Floats input_scale = hn::Set(kF, opening[row].span.scale);
+  constexpr size_t kPartWords = kGroup / 4 / kSpanParts;
+  for (size_t first = 0; first < groups; first += span_groups) {
+    const uint32_t* scales = weights + span_groups * kGroup / 4 * 2 * kLanes;
 #pragma GCC unroll 2
-      for (size_t side = 0; side < 2; ++side) {
-        const Floats scale =
-            hn::Mul(hn::BitCast(kF, LoadWords(weights + side * kLanes)), input_scale);
-        const Floats sum = SumsToFloats(sums[row][side]);
-        totals[row][side] =
-            first == 0 ? hn::Mul(sum, scale) : hn::MulAdd(sum, scale, totals[row][side]);
+    for (size_t part = 0; part < kSpanParts; ++part) {
+      Ints sums[kRows][2];
+#pragma GCC unroll 12
+      for (size_t row = 0; row < kRows; ++row) {
+        sums[row][0] = sums[row][1] = BroadcastWord(&inputs[row].span.starts[part]);
+      }
+      for (const QuantizedGroup* group = inputs; group < inputs + span_groups * kRows;
+           group += kRows) {
+        if (part == 0) lookahead.Advance();
+#pragma GCC unroll(kHasVnni ? 1 : 8)
+        for (size_t i = 0; i < kPartWords; ++i, weights += 2 * kLanes) {
+          // The rows are read side by side, which no hardware prefetcher follows.
+          if (kHasVnni)
+            hwy::Prefetch(reinterpret_cast<const char*>(group + kRows) + i * kLineBytes);
+          const Ints columns[2] = {LoadWords(weights), LoadWords(weights + kLanes)};
+          AddOuterProduct<Words::kUnsignedBySignedBytes>(
+              columns, group->values + 4 * (part * kPartWords + i), sizeof *group, sums);
+        }
+      }
+#pragma GCC unroll 12
+      for (size_t row = 0; row < kRows; ++row) {
+        const Floats input_scale = hn::Set(kF, inputs[row].span.scale);
+#pragma GCC unroll 2
+        for (size_t side = 0; side < 2; ++side) {
+          const Floats scale =
+              hn::Mul(hn::BitCast(kF, LoadWords(scales + side * kLanes)), input_scale);
+          const Floats sum = SumsToFloats(sums[row][side]);
+          totals[row][side] =
+              first + part == 0 ? hn::Mul(sum, scale) : hn::MulAdd(sum, scale, totals[row][side]);
+        }
       }
     }
+    inputs += span_groups * kRows;
+    weights = scales + 2 * kLanes;
   }
 }
 

@@ -36,18 +36,19 @@ class Projection {
   Projection(Workers& workers, const PackedLinear& linear, size_t rows)
       : workers_(workers),
         linear_(linear),
-        rows_(rows),
-        tiles_(DivideUp(rows, kMaxTileRows)),
-        tile_rows_(DivideUp(rows, tiles_)),
+        shift_(linear.refines ? 1 : 0),
+        rows_(rows << shift_),
+        tiles_(DivideUp(rows_, kMaxTileRows)),
+        tile_rows_(DivideUp(rows, tiles_) << shift_),
         buffers_(workers.Scratch<Group>(
-            BufferGroups() + DivideUp(rows * linear.groups * sizeof(Input), sizeof(Group)))),
+            BufferGroups() + DivideUp(rows_ * linear.groups * sizeof(Input), sizeof(Group)))),
         inputs_(reinterpret_cast<Input*>(buffers_ + BufferGroups())) {}
 
   void Run(const CpuTensor& in, Device::Into into, CpuTensor& out) {
     workers_.Run(tiles_, [&](size_t tile, size_t worker) {
-      for (size_t row = 0; row < RowsOf(tile); ++row) {
-        PrepareRow(in.Row(tile * tile_rows_ + row), buffers_ + worker * 2 * linear_.groups,
-                   InputsOf(tile) + row, RowsOf(tile));
+      for (size_t row = 0; row < RowsOf(tile); row += 1U << shift_) {
+        PrepareRow(in.Row((tile * tile_rows_ + row) >> shift_),
+                   buffers_ + worker * 2 * linear_.groups, InputsOf(tile) + row, RowsOf(tile));
       }
     });
 
@@ -93,10 +94,13 @@ class Projection {
     if constexpr (kFormat == WeightFormat::kInt8) {
       for (size_t first = 0; first < groups; first += SpanGroups(groups)) {
         const std::span span(buffer + first, SpanGroups(groups));
-        Input& opening = prepared[first * stride];
         Mix(linear_.mix, span, buffer + groups);
-        opening.span = Quantize<Operand::kInputs>(span, opening.values, stride * sizeof(Input));
-        opening.span.scale *= hn::GetLane(factor);
+        for (size_t part = 0; part <= shift_; ++part) {
+          if (part > 0) KeepRoundingErrors(span);
+          Input& opening = prepared[first * stride + part];
+          opening.span = Quantize<Operand::kInputs>(span, opening.values, stride * sizeof(Input));
+          opening.span.scale *= hn::GetLane(factor);
+        }
       }
     } else {
       for (size_t i = 0; i < groups; ++i) {
@@ -117,13 +121,18 @@ class Projection {
     const uint32_t* ahead = weights + (tiles == 1 ? kStreamAheadWords : linear_.panel_words);
     for (size_t tile = first_tile; tile < end_tile; ++tile) {
       const size_t fetched = (tile - first_tile) * lines * linear_.groups * kLineWords;
-      float* first = out.Row(tile * tile_rows_) + column;
+      float* first = out.Row(tile * tile_rows_ >> shift_) + column;
       const Lookahead lookahead{ahead + fetched, fetched < linear_.panel_words ? lines : 0, first,
-                                first + RowsOf(tile) * out.stride(), out.stride()};
+                                first + (RowsOf(tile) >> shift_) * out.stride(), out.stride()};
       WithRows<kMaxTileRows>(RowsOf(tile), [&]<size_t kRows>() HWY_ATTR {
         TileSums sums;
         MultiplyTile<kFormat, kRows>(InputsOf(tile), weights, linear_.groups, lookahead, sums);
-        Finish(std::span(sums).first(kRows), column, into, first, out.stride());
+        for (size_t row = 0; linear_.refines && row < kRows / 2; ++row) {
+          for (size_t side = 0; side < 2; ++side) {
+            sums[row][side] = hn::Add(sums[2 * row][side], sums[2 * row + 1][side]);
+          }
+        }
+        Finish(std::span(sums).first(kRows >> shift_), column, into, first, out.stride());
       });
     }
   }
@@ -153,6 +162,7 @@ class Projection {
 
   Workers& workers_;
   const PackedLinear& linear_;
+  size_t shift_;  // One if each row is followed by its rounding errors, and counts twice below.
   size_t rows_;
   size_t tiles_;
   size_t tile_rows_;
