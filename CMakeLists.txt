@@ -42,7 +42,7 @@ find_package(utf8proc CONFIG REQUIRED)
 pkg_check_modules(sodium REQUIRED IMPORTED_TARGET libsodium)
 
 # Each folder depends only on those before it.
-set(SORDINO_FOLDERS base oblivious json hub tokenizer chat model cache engine server cli)
+set(SORDINO_FOLDERS base oblivious json hub tokenizer chat model detect cache engine server cli)
 foreach(folder IN LISTS SORDINO_FOLDERS)
   add_subdirectory(src/${folder})
 endforeach()
