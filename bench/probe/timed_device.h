@@ -56,6 +56,10 @@ class TimedDevice final : public Device {
     const Timer timer{seconds_["add_normed"]};
     device_->AddNormed(norm, in, rows, out);
   }
+  void AddThenNorm(const LayerNorm& norm, const Tensor& in, size_t rows, Tensor& out) override {
+    const Timer timer{seconds_["add_then_norm"]};
+    device_->AddThenNorm(norm, in, rows, out);
+  }
   void StoreKv(const AttentionLayer& layer, const Batch& batch, const Rotations& rotations,
                const Tensor& qkv, KvStore& store) override {
     const Timer timer{seconds_["store_kv"]};

@@ -28,6 +28,13 @@ struct RmsNorm {
   float epsilon = 0;
 };
 
+// (x - mean(x)) / sqrt(variance(x) + epsilon) * weights + bias.
+struct LayerNorm {
+  std::vector<float> weights;
+  std::vector<float> bias;
+  float epsilon = 0;
+};
+
 // y = W norm(x) + bias. With a gate, W has twice the rows and y = gate(first half) * second half.
 struct LinearSource {
   size_t inputs = 0;
@@ -37,6 +44,7 @@ struct LinearSource {
   std::optional<RmsNorm> norm{};
   std::vector<float> bias{};  // [outputs], or empty
   std::optional<Activation> gate{};
+  bool then_gelu = false;  // Whether y goes through GELU, in its erf form. Not with a gate.
 };
 
 constexpr size_t kMaxHeadSize = 256;
@@ -55,6 +63,7 @@ struct AttentionLayer {
   float scale = 0;    // Of the product of a query and a key.
   std::optional<RmsNorm> query_norm;
   std::optional<RmsNorm> key_norm;
+  bool sees_later = false;  // Whether a query also sees the later rows of its sequence.
 };
 
 // For each row, the angles that turn element i of a head with element i + pairs.
@@ -113,6 +122,8 @@ class Device {
 
   // out += norm(in).
   virtual void AddNormed(const RmsNorm& norm, const Tensor& in, size_t rows, Tensor& out) = 0;
+  // out = norm(out + in).
+  virtual void AddThenNorm(const LayerNorm& norm, const Tensor& in, size_t rows, Tensor& out) = 0;
 
   // Each row of `qkv` is the query heads, the key heads, then the value heads. Keys and queries
   // are yet to be normed and rotated.

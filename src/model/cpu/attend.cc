@@ -20,6 +20,7 @@ constexpr size_t kTaskQueries = 8 * kTileQueries;
 struct Task {
   std::span<const PageId> pages;
   size_t first_row;
+  size_t end_row;
   size_t kv_head;
   size_t first_query;
   size_t queries;
@@ -82,7 +83,7 @@ void RunTask(const AttentionLayer& layer, const Batch& batch, const Rotations& r
     query.highest = kNoScore;
     query.first_key =
         layer.window != 0 && position >= layer.window ? position + 1 - layer.window : 0;
-    query.last_key = position;
+    query.last_key = layer.sees_later ? batch.positions[task.end_row - 1] : position;
   }
 
   WalkPages<T>(layer, task, queries, store);
@@ -110,8 +111,8 @@ void AttendBatch(Workers& workers, const AttentionLayer& layer, const Batch& bat
     for (size_t kv_head = 0; kv_head < shape.kv_heads; ++kv_head) {
       // The longest first, so that the threads end together.
       for (size_t i = DivideUp(queries, kTaskQueries); i-- > 0;) {
-        tasks.push_back({sequence.pages, first_row, kv_head, i * kTaskQueries,
-                         std::min(kTaskQueries, queries - i * kTaskQueries)});
+        tasks.push_back({sequence.pages, first_row, first_row + sequence.rows, kv_head,
+                         i * kTaskQueries, std::min(kTaskQueries, queries - i * kTaskQueries)});
       }
     }
     first_row += sequence.rows;

@@ -87,6 +87,10 @@ class CpuDevice final : public Device {
     cpu::AddNormed(workers_, norm, Own(in), rows, Own(out));
   }
 
+  void AddThenNorm(const LayerNorm& norm, const Tensor& in, size_t rows, Tensor& out) override {
+    cpu::AddThenNorm(workers_, norm, Own(in), rows, Own(out));
+  }
+
   void StoreKv(const AttentionLayer& layer, const Batch& batch, const Rotations& rotations,
                const Tensor& qkv, KvStore& store) override {
     cpu::StoreKv(workers_, layer, batch, rotations, Own(qkv), Own(store));

@@ -65,8 +65,8 @@ class Head {
 
   void Rotate(const Rotations& rotations, size_t row) {
     const size_t pairs = rotations.pairs;
-    const float* cosines = &rotations.cosines[row * pairs];
-    const float* sines = &rotations.sines[row * pairs];
+    const float* cosines = rotations.cosines.data() + row * pairs;
+    const float* sines = rotations.sines.data() + row * pairs;
 #pragma omp simd
     for (size_t i = 0; i < pairs; ++i) {
       const float first = values_[i];

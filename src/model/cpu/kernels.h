@@ -20,6 +20,9 @@ void Project(Workers& workers, const PackedLinear& linear, const CpuTensor& in, 
 void AddNormed(Workers& workers, const RmsNorm& norm, const CpuTensor& in, size_t rows,
                CpuTensor& out);
 
+void AddThenNorm(Workers& workers, const LayerNorm& norm, const CpuTensor& in, size_t rows,
+                 CpuTensor& out);
+
 void StoreKv(Workers& workers, const AttentionLayer& layer, const Batch& batch,
              const Rotations& rotations, const CpuTensor& qkv, KvPages& store);
 

@@ -122,7 +122,7 @@ constexpr size_t kMaxInt8Inputs = 131072;
 
 Result<std::unique_ptr<Linear>> Pack(const LinearSource& source, WeightFormat format,
                                      size_t threads) {
-  Check(!source.gate || source.bias.empty());
+  Check(!source.gate || (source.bias.empty() && !source.then_gelu));
   if (format == WeightFormat::kInt8 && source.inputs > kMaxInt8Inputs) {
     return Fail("layers of more than {} inputs are not supported as int8", kMaxInt8Inputs);
   }
@@ -131,6 +131,7 @@ Result<std::unique_ptr<Linear>> Pack(const LinearSource& source, WeightFormat fo
   linear->inputs = source.inputs;
   linear->groups = DivideUp(source.inputs, kGroup);
   linear->gate = source.gate;
+  linear->then_gelu = source.then_gelu;
   linear->norm = source.norm;
   if (linear->norm) linear->norm->weights.resize(linear->groups * kGroup);
   SORDINO_TRY(HWY_DYNAMIC_DISPATCH(PackAll)(source, threads, *linear));

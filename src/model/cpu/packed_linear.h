@@ -32,6 +32,7 @@ struct PackedLinear final : Linear {
   std::optional<RmsNorm> norm;  // Its weights are padded to whole groups.
   std::vector<float> bias;      // [panels * 2 * lanes]
   std::optional<Activation> gate;
+  bool then_gelu = false;
 
   const uint32_t* Panel(size_t panel) const { return words.As<uint32_t>() + panel * panel_words; }
 };

@@ -19,6 +19,12 @@ constexpr size_t kMinTaskTiles = 16;
 // How far ahead of a lone tile's reads the weights are asked for.
 constexpr size_t kStreamAheadWords = 512;
 
+// x * sigmoid(z), where z = -x * slope / log2(e).
+HWY_INLINE Floats TimesSigmoid(Floats x, Floats slope) {
+  const Floats exponential = Exp2(hn::Min(hn::Mul(x, slope), hn::Set(kF, 100.0F)));
+  return hn::Div(x, hn::Add(exponential, hn::Set(kF, 1.0F)));
+}
+
 // x * sigmoid(z), where z is x for SiLU and a cubic in x for GELU's tanh form.
 HWY_INLINE Floats Activate(Activation activation, Floats x) {
   constexpr float kGelu = -1.5957691216F * kLog2E;
@@ -26,8 +32,18 @@ HWY_INLINE Floats Activate(Activation activation, Floats x) {
       activation == Activation::kSilu
           ? hn::Set(kF, -kLog2E)
           : hn::MulAdd(hn::Mul(x, x), hn::Set(kF, 0.044715F * kGelu), hn::Set(kF, kGelu));
-  const Floats exponential = Exp2(hn::Min(hn::Mul(x, slope), hn::Set(kF, 100.0F)));
-  return hn::Div(x, hn::Add(exponential, hn::Set(kF, 1.0F)));
+  return TimesSigmoid(x, slope);
+}
+
+// GELU's erf form, to within 1e-5: z is a minimax fit to the logit of the normal distribution.
+HWY_INLINE Floats GeluErf(Floats x) {
+  const Floats square = hn::Mul(x, x);
+  Floats slope = hn::Set(kF, 2.23817228e-6F * -kLog2E);
+#pragma GCC unroll 4
+  for (const float term : {-6.11621463e-5F, -2.49722619e-4F, 7.2937581e-2F, 1.59565627F}) {
+    slope = hn::MulAdd(slope, square, hn::Set(kF, term * -kLog2E));
+  }
+  return TimesSigmoid(x, slope);
 }
 
 template <WeightFormat kFormat>
@@ -140,6 +156,14 @@ class Projection {
     }
     const Floats bias[2] = {hn::LoadU(kF, &linear_.bias[column]),
                             hn::LoadU(kF, &linear_.bias[column + kLanes])};
+    if (linear_.then_gelu) {
+      for (const auto& row : sums) {
+        hn::Store(GeluErf(hn::Add(row[0], bias[0])), kF, out);
+        hn::Store(GeluErf(hn::Add(row[1], bias[1])), kF, out + kLanes);
+        out += stride;
+      }
+      return;
+    }
     for (const auto& row : sums) {
 #pragma GCC unroll 2
       for (size_t side = 0; side < 2; ++side) {
@@ -184,7 +208,8 @@ HWY_EXPORT(ProjectRows);
 
 void Project(Workers& workers, const PackedLinear& linear, const CpuTensor& in, size_t rows,
              Device::Into into, CpuTensor& out) {
-  Check(rows > 0 && in.columns() == linear.inputs && !(linear.gate && into == Device::Into::kAdd));
+  Check(rows > 0 && in.columns() == linear.inputs);
+  Check(into == Device::Into::kReplace || (!linear.gate && !linear.then_gelu));
   HWY_DYNAMIC_DISPATCH(ProjectRows)(workers, linear, in, rows, into, out);
 }
 
