@@ -4,6 +4,7 @@
 #include <map>
 
 #include "cli/demo.h"
+#include "cli/detect.h"
 #include "cli/keys.h"
 #include "cli/serve.h"
 #include "cli/tokenize.h"
@@ -12,6 +13,7 @@ namespace sordino {
 namespace {
 
 constexpr const char* kModelHelp = "A Hugging Face name or a folder";
+constexpr const char* kTextLinesHelp = R"(Read {"text": ...} lines; print an array for each)";
 constexpr int kUsageError = 2;
 
 // Gives the command that was chosen its work, which runs once all the arguments are parsed.
@@ -134,6 +136,22 @@ void AddTokenizerCommand(CLI::App& command, Commands& commands, decltype(RunToke
               [options, run] { return run(options->tokenizer, options->jsonl, options->hub); });
 }
 
+void AddDetect(CLI::App& app, Commands& commands) {
+  struct Options {
+    std::string config;
+    bool jsonl = false;
+    HubOptions hub;
+  };
+  const auto options = std::make_shared<Options>();
+  CLI::App& detect = *app.add_subcommand("detect", "List what is sensitive in standard input");
+  detect.add_option("--config", options->config, "A TOML file with a [detect] table")
+      ->type_name("FILE");
+  detect.add_flag("--jsonl", options->jsonl, kTextLinesHelp);
+  AddHubOptions(detect, options->hub);
+  commands.On(detect,
+              [options] { return RunDetect(options->config, options->jsonl, options->hub); });
+}
+
 int Main(int argc, char** argv) {
   CLI::App app("An LLM server for tenants who trust neither each other nor the host.", "sordino");
   app.set_version_flag("--version", "sordino " SORDINO_VERSION);
@@ -144,10 +162,11 @@ int Main(int argc, char** argv) {
   AddKeys(app, commands);
   AddTokenizerCommand(
       *app.add_subcommand("tokenize", "Turn standard input into a JSON array of ids"), commands,
-      RunTokenize, R"(Read {"text": ...} lines; print an array for each)");
+      RunTokenize, kTextLinesHelp);
   AddTokenizerCommand(*app.add_subcommand("detokenize", "Turn a JSON array of ids into text"),
                       commands, RunDetokenize,
                       R"(Read an array a line; print {"text": ...} lines)");
+  AddDetect(app, commands);
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& done) {

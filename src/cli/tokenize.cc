@@ -1,16 +1,12 @@
 #include "cli/tokenize.h"
 
 #include <algorithm>
-#include <array>
-#include <cstdio>
 #include <filesystem>
-#include <functional>
-#include <iostream>
 #include <nlohmann/json.hpp>
-#include <string_view>
 
 #include "base/files.h"
 #include "base/parallel.h"
+#include "cli/standard_io.h"
 #include "json/reader.h"
 #include "json/writer.h"
 #include "oblivious/utf8.h"
@@ -20,7 +16,6 @@
 namespace sordino {
 namespace {
 
-constexpr size_t kMaxInputBytes = 256 << 20;
 // Bounds the padded buffers, which are many times as long as the text.
 constexpr size_t kTokensAtOnce = 1024;
 
@@ -33,51 +28,6 @@ Result<nlohmann::json> ReadDefinition(const std::string& tokenizer, const HubOpt
   SORDINO_ASSIGN(const ModelSource source, ModelSource::Open(tokenizer, options));
   SORDINO_ASSIGN(const std::filesystem::path file, source.Fetch("tokenizer.json"));
   return ReadJsonFile(file);
-}
-
-void Print(SecretView text) {
-  // It is what the user asked for.
-  std::cout << Declassify(text, Reveal::kOutput);
-}
-
-// Calls `answer` on all of stdin, or on each line that is not blank.
-Status ForEachInput(bool jsonl, const std::function<Status(SecretView)>& answer) {
-  const auto checked = [&](std::string_view input) -> Status {
-    if (input.size() > kMaxInputBytes) return Fail("the input is over {} bytes", kMaxInputBytes);
-    SORDINO_TRY(answer(Classify(input)));
-    if (!std::cout.flush()) return Fail("cannot write to standard output");
-    return {};
-  };
-  std::string input;
-  if (!jsonl) {
-    std::array<char, 1 << 16> chunk;
-    while (std::cin && input.size() <= kMaxInputBytes) {
-      input.append(chunk.data(), std::cin.read(chunk.data(), chunk.size()).gcount());
-    }
-  }
-  for (size_t number = 1; jsonl && std::getline(std::cin, input); ++number) {
-    if (input.starts_with("\xEF\xBB\xBF")) input.erase(0, 3);
-    if (input.find_first_not_of(" \t\r") == std::string::npos) continue;
-    if (const Status status = checked(input); !status.ok()) {
-      return Fail("line {}: {}", number, status.error().message);
-    }
-  }
-  if (std::ferror(stdin)) return Fail("cannot read standard input");
-  return jsonl ? Status() : checked(input);
-}
-
-Result<SecretText> ReadText(SecretView input, bool jsonl) {
-  if (!jsonl) {
-    // The refusal shows as much.
-    if (!Declassify(ct::IsValidUtf8(input), Reveal::kInvalidInput)) {
-      return Fail("the input is not valid UTF-8");
-    }
-    return SecretText(input.begin(), input.end());
-  }
-  SORDINO_ASSIGN(const json::Value line, json::Parse(input));
-  const json::Value* text = line.Find("text");
-  if (!text || !text->As<SecretText>()) return Fail(R"(expected an object with a string "text")");
-  return *text->As<SecretText>();
 }
 
 Result<json::Tokens> ReadIds(SecretView input, size_t vocabulary_size) {

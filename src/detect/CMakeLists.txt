@@ -1,4 +1,4 @@
-sordino_library(detect sordino_json sordino_model sordino_tokenizer)
+sordino_library(detect sordino_model sordino_tokenizer)
 
 # For the plain loops over text, which -O2 does not vectorize.
 target_compile_options(sordino_detect PRIVATE $<$<CONFIG:Release>:-O3>)

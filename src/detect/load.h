@@ -18,10 +18,10 @@ namespace sordino {
 struct DetectOptions {
   std::string model = "dslim/bert-base-NER";  // A name or a folder. Empty for none.
   // The built-in types to mask. Empty for all. Patterns and words are masked in any case.
-  std::vector<std::string> types;
-  std::map<std::string, std::string> patterns;  // By the name that they report as their type.
-  std::vector<std::string> words;
-  std::string presidio_url;  // Empty for none.
+  std::vector<std::string> types = {};
+  std::map<std::string, std::string> patterns = {};  // By the name that they report as their type.
+  std::vector<std::string> words = {};
+  std::string presidio_url = {};  // Empty for none.
   std::chrono::milliseconds presidio_timeout{5000};
   // CachePrune's strict policy: `full` masks all that it is given, and needs no model.
   bool strict = false;

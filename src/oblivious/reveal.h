@@ -16,6 +16,7 @@ enum class Reveal {
   kEndOfReply,
   kOutput,
   kPublishedText,
+  kExternalDetector,
 };
 
 }  // namespace sordino

@@ -5,6 +5,7 @@
 #include <toml++/toml.h>
 
 #include <algorithm>
+#include <cmath>
 #include <initializer_list>
 #include <map>
 #include <set>
@@ -34,8 +35,9 @@ class Parser {
       std::ranges::replace_if(cause, [](unsigned char c) { return c < ' '; }, ' ');
       return At(error, cause);
     }
-    SORDINO_TRY(CheckKeys(root, "", {"sharing", "tenants"}, {"allow_grammars", "detect", "store"}));
+    SORDINO_TRY(CheckKeys(root, "", {"sharing", "detect", "tenants"}, {"allow_grammars", "store"}));
     if (const toml::node* sharing = root.get("sharing")) SORDINO_TRY(ReadSharing(*sharing));
+    if (const toml::node* detect = root.get("detect")) SORDINO_TRY(ReadDetect(*detect));
     if (const toml::node* tenants = root.get("tenants")) {
       if (!tenants->is_array()) return At(*tenants, kTenantsShape);
       for (const toml::node& tenant : *tenants->as_array()) SORDINO_TRY(ReadTenant(tenant));
@@ -76,6 +78,41 @@ class Parser {
     return At(*recompute, R"(recompute must be "auto" or a number from 0.0 to 1.0)");
   }
 
+  Status ReadDetect(const toml::node& node) {
+    const toml::table* table = node.as_table();
+    if (!table) return At(node, "detect must be a table: [detect]");
+    SORDINO_TRY(CheckKeys(
+        *table, " in [detect]",
+        {"model", "types", "patterns", "words", "strict", "presidio_url", "presidio_timeout"}, {}));
+    DetectOptions& options = config_.detect;
+    for (const auto& [key, value] : *table) {
+      if (key == "model" || key == "presidio_url") {
+        std::string& text = key == "model" ? options.model : options.presidio_url;
+        SORDINO_ASSIGN(text, ReadString(value, key));
+      } else if (key == "types") {
+        SORDINO_ASSIGN(options.types, ReadStrings(value, key));
+        if (options.types.empty()) return At(value, "types is empty; leave it out for all");
+      } else if (key == "words") {
+        SORDINO_ASSIGN(options.words, ReadStrings(value, key));
+      } else if (key == "patterns") {
+        if (!value.is_table()) return At(value, "patterns must be a table: { name = 'pattern' }");
+        for (const auto& [name, pattern] : *value.as_table()) {
+          SORDINO_ASSIGN(options.patterns[std::string(name)], ReadString(pattern, "a pattern"));
+        }
+      } else if (key == "strict") {
+        if (!value.is_boolean()) return At(value, "strict must be true or false");
+        options.strict = value.as_boolean()->get();
+      } else {
+        const double seconds = value.is_number() ? value.value_or(0.0) : 0.0;
+        if (!(seconds >= 0.001 && seconds <= 600)) {
+          return At(value, "presidio_timeout must be a number of seconds from 0.001 to 600");
+        }
+        options.presidio_timeout = std::chrono::milliseconds(std::llround(seconds * 1000));
+      }
+    }
+    return {};
+  }
+
   Status ReadTenant(const toml::node& node) {
     const toml::table* table = node.as_table();
     if (!table) return At(node, kTenantsShape);
@@ -114,9 +151,22 @@ class Parser {
     return {};
   }
 
-  Result<std::string> ReadName(const toml::node& node, std::string_view key) const {
+  Result<std::string> ReadString(const toml::node& node, std::string_view key) const {
     if (!node.is_string()) return At(node, fmt::format("{} must be a string", key));
-    const std::string& name = node.as_string()->get();
+    return node.as_string()->get();
+  }
+
+  Result<std::vector<std::string>> ReadStrings(const toml::node& node, std::string_view key) const {
+    if (!node.is_array()) return At(node, fmt::format("{} must be a list of strings", key));
+    std::vector<std::string> strings;
+    for (const toml::node& item : *node.as_array()) {
+      SORDINO_ASSIGN(strings.emplace_back(), ReadString(item, fmt::format("each of {}", key)));
+    }
+    return strings;
+  }
+
+  Result<std::string> ReadName(const toml::node& node, std::string_view key) const {
+    SORDINO_ASSIGN(std::string name, ReadString(node, key));
     if (!IsValidName(name)) {
       return At(node, fmt::format("{} must not be empty or hold control characters", key));
     }

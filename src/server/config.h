@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/result.h"
+#include "detect/load.h"
 
 namespace sordino {
 
@@ -37,6 +38,7 @@ struct Config {
   std::optional<double> recompute;
   // Indexed by TenantId. Names and keys are distinct. Empty for a server without keys.
   std::vector<TenantConfig> tenants;
+  DetectOptions detect = {};
 
   bool operator==(const Config&) const = default;
 };

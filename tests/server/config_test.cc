@@ -44,6 +44,29 @@ TEST(Config, ReadsEveryKeyAndDefault) {
   EXPECT_EQ(ParseConfig("sharing.recompute = 1", "f")->recompute, 1.0);
 }
 
+TEST(Config, ReadsTheDetectors) {
+  const Result<Config> config = ParseConfig(R"([detect]
+model = ""
+types = ["PERSON", "URL"]
+patterns = { employee = 'E-\d{6}' }
+words = ["Project Heron"]
+presidio_url = "http://127.0.0.1:5002"
+presidio_timeout = 2
+strict = true
+)",
+                                            "f");
+  ASSERT_TRUE(config.ok()) << config.error().message;
+  const DetectOptions expected{.model = "",
+                               .types = {"PERSON", "URL"},
+                               .patterns = {{"employee", R"(E-\d{6})"}},
+                               .words = {"Project Heron"},
+                               .presidio_url = "http://127.0.0.1:5002",
+                               .presidio_timeout = std::chrono::seconds(2),
+                               .strict = true};
+  EXPECT_EQ(config->detect, expected);
+  EXPECT_EQ(*ParseConfig("[detect]", "f"), Config());
+}
+
 TEST(Config, ReadsAWindowsFileLikeAnyOther) {
   std::string text = "\xEF\xBB\xBF";
   for (const char c : kFull) text += c == '\n' ? "\r\n" : std::string(1, c);
@@ -85,7 +108,17 @@ TEST(Config, NamesTheLineAndCauseOfEachMistake) {
       {keyed + "rooms = 2", 4, R"("rooms" in [[tenants]] is not supported)"},
       {"[sharing]\nquorum = 2", 2, R"("quorum" in [sharing] is not supported)"},
       {"allow_grammars = true", 1, R"("allow_grammars" is not supported)"},
-      {"[detect]", 1, R"("detect" is not supported)"},
+      {"detect = 1", 1, "must be a table"},
+      {"[detect]\npattern = {}", 2, R"(unknown key "pattern" in [detect])"},
+      {"[detect]\nmodel = false", 2, "model must be a string"},
+      {"[detect]\ntypes = 'PERSON'", 2, "types must be a list"},
+      {"[detect]\ntypes = []", 2, "types is empty"},
+      {"[detect]\nwords = ['a',\n1]", 3, "each of words must be a string"},
+      {"[detect]\npatterns = ['a']", 2, "patterns must be a table"},
+      {"[detect.patterns]\na = 1", 2, "a pattern must be a string"},
+      {"[detect]\nstrict = 1", 2, "true or false"},
+      {"[detect]\npresidio_timeout = 0", 2, "number of seconds"},
+      {"[detect]\npresidio_timeout = nan", 2, "number of seconds"},
       {"[store]", 1, R"("store" is not supported)"},
   };
   for (const auto& [text, line, cause] : cases) {
