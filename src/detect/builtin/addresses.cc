@@ -41,7 +41,7 @@ gap = (?:[ ,]|\r?\n[ >]*){1,3}
 place = (?:(?&unit)|(?&capitalized)|\((?&capitalized)\)|(?&particle)\b|\d{2,6}(?:-\d{3,4})?\b
   |\d[A-Z]{2}\b|[A-Z]{1,2}\d[A-Z\d]?\b|\d[A-Z]\d\b)
 places = (?:(?&gap)(?&place)){0,10}
-last_words = (?<!\d{5})(?:(?&gap)(?:(?&content_word)|\d{3,6})){1,5}(?=[.?!]|$)
+last_words = (?<!\d{5})(?:(?&gap)(?&content_word)){1,5}(?: \d{3,6})?(?=[.?!]|$)
 before_street = (?:(?:(?&unit)|(?&house)),? ){0,2}
 STREET_ADDRESS = \b(?&before_street)(?:(?&street)|(?&cued_street))(?&places)
   (?:(?<=(?&unit)(?&places))(?&last_words)|(?=,)(?&last_words))?
