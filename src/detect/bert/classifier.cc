@@ -37,7 +37,7 @@ Classifier::Classifier(const Config& config, std::unique_ptr<Device> device, Par
 
 std::vector<Secret<float>> Classifier::Logits(std::span<const Token> pieces) const {
   const size_t count = pieces.size();
-  const size_t margin = window_rows_ / 16;  // What a window reads past each end of its share.
+  const size_t margin = window_rows_ / 32;  // What a window reads past each end of its share.
   const size_t inner = count - std::min(count, 2 * margin);
   const size_t windows = std::max<size_t>(1, DivideUp(inner, window_rows_ - 2 - 2 * margin));
   std::vector<Secret<float>> logits;

@@ -22,7 +22,7 @@ class Classifier {
   Classifier(const Config& config, std::unique_ptr<Device> device, Parameters parameters,
              WeightFormat format, uint32_t cls, uint32_t sep);
 
-  // [pieces][classes]. A long text is cut into windows of one size, which overlap by an eighth of
+  // [pieces][classes]. A long text is cut into windows of one size, which overlap by a sixteenth of
   // the largest. Neighbours part in the middle of their overlap.
   //
   // Reveals: the number of pieces.

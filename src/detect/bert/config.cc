@@ -14,7 +14,7 @@ namespace {
 
 using Json = nlohmann::json;
 
-constexpr size_t kMinPositions = 16;
+constexpr size_t kMinPositions = 32;
 constexpr size_t kMaxClasses = 255;
 
 // `fallback` is what transformers takes an absent key for.
