@@ -14,13 +14,27 @@ using tokenizer::Word;
 
 constexpr size_t kMaxSymbols = 34;
 
+// Remainders without a division: exact for values below 10,000 and moduli from 10 to 100.
+class Modulus {
+ public:
+  consteval Modulus(uint32_t modulus) : modulus_(modulus), inverse_((1U << kBits) / modulus + 1) {}
+
+  Word Reduce(Word value) const { return value - (value * inverse_ >> kBits) * modulus_; }
+
+ private:
+  static constexpr unsigned kBits = 22;
+
+  uint32_t modulus_;
+  uint32_t inverse_;
+};
+
 struct Checksum {
   enum Method { kWeighted, kLuhn, kIban };
 
   std::string name;
   Method method;
   size_t symbols;
-  uint32_t modulus;
+  Modulus modulus;
   uint32_t remainder = 0;
   std::vector<uint32_t> weights = {};
 };
@@ -44,20 +58,6 @@ const std::vector<Checksum>& AllChecksums() {
   }();
   return checksums;
 }
-
-// Remainders without a division: exact for values below 10,000 and moduli from 10 to 100.
-class Modulus {
- public:
-  explicit Modulus(uint32_t modulus) : modulus_(modulus), inverse_((1U << kBits) / modulus + 1) {}
-
-  Word Reduce(Word value) const { return value - (value * inverse_ >> kBits) * modulus_; }
-
- private:
-  static constexpr unsigned kBits = 22;
-
-  uint32_t modulus_;
-  uint32_t inverse_;
-};
 
 // One more than the value of a digit or letter, or else zero.
 Word SymbolOf(Character character) {
@@ -89,13 +89,13 @@ Checksums::Checksums(std::span<const Character> text)
 
 SecretText Checksums::Passing(uint32_t checksum) const {
   const Checksum& check = AllChecksums()[checksum];
-  const Modulus modulus(check.modulus);
+  const Modulus modulus = check.modulus;
   const size_t size = size_;
   Words sums(size);
   for (size_t step = 0; step < check.symbols; ++step) {
     if (check.method == Checksum::kIban) {
       // The country and the check digits come last.
-      const size_t at = (step + 4) % check.symbols;
+      const size_t at = step + 4 < check.symbols ? step + 4 : step + 4 - check.symbols;
       for (size_t i = 0; i < size; ++i) {
         sums[i] = modulus.Reduce(sums[i] * scales_[at + i] + values_[at + i]);
       }

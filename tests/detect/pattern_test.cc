@@ -92,9 +92,9 @@ TEST(Pattern, TriesChecksumsEverywhere) {
 TEST(Pattern, FindsMatchesAcrossWindows) {
   const std::string value = "<" + std::string(kMaxMatchCharacters - 2, 'x') + ">";
   for (const size_t start : {kWindowCharacters - 1, kWindowCharacters + 1 - value.size()}) {
-    const std::string lead(start, 'x');
-    EXPECT_TRUE(Hidden("<x*>", lead + value + lead) ==
-                lead + std::string(value.size(), '#') + lead);
+    std::string text(2 * kWindowCharacters, 'x');
+    const std::string hidden = Hidden("<x*>", text.replace(start, value.size(), value));
+    EXPECT_TRUE(hidden == text.replace(start, value.size(), value.size(), '#'));
   }
 }
 

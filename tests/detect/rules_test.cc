@@ -78,7 +78,7 @@ TEST(Rules, FindCredentials) {
 
 TEST(Rules, FindDatesAddressesAndPeople) {
   ExpectAll({
-      "On <DATE_TIME:3rd of March 2021>, <DATE_TIME:Jan. 5, 1999> or "
+      "On <DATE_TIME:3rd of March 2021>, <DATE_TIME:Jan. 5, 1999>",
       "<DATE_TIME:2020-02-29T10:00:00Z>",
       "born in <DATE_TIME:1957>, <AGE:67 years old>, owes <MONEY:$1,200.50>",
       "Go to <STREET_ADDRESS:221B Baker Street, London NW1 6XE>. Then wait.",
