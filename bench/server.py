@@ -54,11 +54,15 @@ class Server:
 
     def publish(self, name: str, text: str) -> None:
         """Returns once the document is ready."""
-        url = f"{self.admin_url}/documents/{name}"
-        _open(url, {"text": text, "public": True}, method="PUT").close()
+        body = {"text": text, "public": True}
+        _open(f"{self.admin_url}/documents/{name}", body, method="PUT").close()
+        self.await_segments()
+
+    def await_segments(self) -> None:
+        """Returns once all that was sent or published is encoded."""
         while True:
-            with _open(url) as response:
-                if json.load(response)["state"] != "encoding":
+            with _open(f"{self.admin_url}/metrics") as response:
+                if re.search(rb"^sordino:pending_segments\S* 0$", response.read(), re.MULTILINE):
                     return
             time.sleep(0.02)
 

@@ -13,6 +13,7 @@ namespace sordino {
 
 struct Error {
   std::string message;
+  bool is_lack_of_room = false;  // The input is sound, and would be taken if there were room.
 };
 
 template <typename... Args>

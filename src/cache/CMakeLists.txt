@@ -1,1 +1,1 @@
-sordino_library(cache sordino_oblivious PkgConfig::sodium)
+sordino_library(cache sordino_tokenizer PkgConfig::sodium)

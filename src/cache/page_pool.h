@@ -12,7 +12,7 @@
 namespace sordino {
 
 // Each kind of holder has a budget of its own. A page that two kinds hold counts in both.
-enum class Holder { kRequest, kPrefix, kDocument };
+enum class Holder { kRequest, kPrefix, kDocument, kSegment };
 
 // Counts references. It must outlive its leases. Not thread-safe.
 class PagePool {
@@ -26,7 +26,7 @@ class PagePool {
 
  private:
   friend class PageLease;
-  using Counts = std::array<uint32_t, 3>;  // By Holder.
+  using Counts = std::array<uint32_t, 4>;  // By Holder.
 
   PageId Unused();
   void Hold(PageId page, Holder holder);

@@ -1,6 +1,7 @@
 #include "cache/prefix_cache.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace sordino {
 
@@ -25,21 +26,24 @@ void PrefixCache::Store(TenantId tenant, std::span<const Fingerprint> names,
       room.entries.splice(room.entries.begin(), room.entries, slot->second);
     }
   }
-  room.Trim(RoomPages());
+  Trim(room);
 }
 
-void PrefixCache::MakeWay(size_t document_pages) {
-  for (Room& room : rooms_) room.Trim(RoomPages(document_pages));
+void PrefixCache::SetDocumentPages(size_t pages) {
+  if (std::exchange(document_pages_, pages) >= pages) return;
+  for (Room& room : rooms_) Trim(room);
 }
 
-size_t PrefixCache::RoomPages(size_t more_document_pages) const {
-  return (pages_ - pool_.held(Holder::kDocument) - more_document_pages) / rooms_.size();
+void PrefixCache::SetCharge(TenantId tenant, size_t pages) {
+  Room& room = rooms_[static_cast<size_t>(tenant)];
+  room.charge = pages;
+  Trim(room);
 }
 
-void PrefixCache::Room::Trim(size_t pages) {
-  while (entries.size() > pages) {
-    by_name.erase(entries.back().name);
-    entries.pop_back();
+void PrefixCache::Trim(Room& room) const {
+  while (!room.entries.empty() && room.entries.size() + room.charge > RoomPages()) {
+    room.by_name.erase(room.entries.back().name);
+    room.entries.pop_back();
   }
 }
 

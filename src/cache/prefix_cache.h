@@ -17,7 +17,7 @@ namespace sordino {
 // Not thread-safe.
 class PrefixCache {
  public:
-  // The rooms share `pages` with the pool's documents.
+  // The rooms share `pages` with the documents.
   PrefixCache(PagePool& pool, size_t pages, size_t tenants)
       : pool_(pool), pages_(pages), rooms_(tenants) {}
 
@@ -28,8 +28,13 @@ class PrefixCache {
   // oldest sequences make way.
   void Store(TenantId tenant, std::span<const Fingerprint> names, std::span<const PageId> pages);
 
-  // Shrinks the rooms so that documents can take this many more pages.
-  void MakeWay(size_t document_pages);
+  // Makes the rooms what this many pages of documents leave.
+  void SetDocumentPages(size_t pages);
+
+  // The pages of a room that its tenant's sendings take, and that its prefixes make way for.
+  size_t charge(TenantId tenant) const { return rooms_[static_cast<size_t>(tenant)].charge; }
+  size_t max_charge() const { return RoomPages() * 3 / 4; }
+  void SetCharge(TenantId tenant, size_t pages);
 
  private:
   struct Entry {
@@ -39,14 +44,15 @@ class PrefixCache {
   struct Room {
     std::list<Entry> entries;  // Newest first.
     std::unordered_map<Fingerprint, std::list<Entry>::iterator, FingerprintHash> by_name;
-
-    void Trim(size_t pages);
+    size_t charge = 0;
   };
 
-  size_t RoomPages(size_t more_document_pages = 0) const;
+  size_t RoomPages() const { return (pages_ - document_pages_) / rooms_.size(); }
+  void Trim(Room& room) const;
 
   PagePool& pool_;
   size_t pages_;
+  size_t document_pages_ = 0;
   std::vector<Room> rooms_;
 };
 

@@ -7,4 +7,7 @@ namespace sordino {
 // A tenant's place in the configuration, from zero.
 enum class TenantId : uint32_t {};
 
+// Who stands behind one tenant or several. A party is one vote toward a quorum.
+enum class PartyId : uint32_t {};
+
 }  // namespace sordino

@@ -11,6 +11,7 @@ enum class Origin : uint8_t {
   kTemplate = 0,  // The template, or the server on its behalf. Only this may spell a control token.
   kPublic = 1,    // The client, in a part that it marked public.
   kUser = 2,
+  kPrivate = 3,  // The client, in a part that it marked private.
 };
 
 struct RenderedChat {

@@ -8,4 +8,5 @@ file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_executable(sordino ${sources})
 target_include_directories(sordino PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_compile_definitions(sordino PRIVATE SORDINO_VERSION="${PROJECT_VERSION}")
-target_link_libraries(sordino PRIVATE sordino_server sordino_engine sordino_verify CLI11::CLI11)
+target_link_libraries(sordino PRIVATE sordino_server sordino_engine sordino_verify sordino_audit
+                                      CLI11::CLI11)

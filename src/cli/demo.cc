@@ -39,15 +39,14 @@ struct Exchange {
   std::vector<Source> sources;
   std::vector<Token> reply;
   double first_token_ms = 0;
-
-  size_t cached_tokens() const { return PromptUsage(sources).cached_tokens; }
+  size_t cached_tokens = 0;
 };
 
 // `request` has all but its prompt.
 Result<Exchange> Ask(const ServedModel& model, Request request, const std::string& message) {
   const Clock::time_point start = Clock::now();
   Exchange exchange;
-  SORDINO_ASSIGN(exchange.prompt, ChatPrompt(**model.chat_template, **model.encoder,
+  SORDINO_ASSIGN(exchange.prompt, ChatPrompt(*model.chat_template, model.encoder,
                                              {.messages = {{"user", Classify(message)}}}));
   if (exchange.prompt.size() + request.max_tokens > model.engine.max_context()) {
     return Fail("the demo needs a context of {} tokens", exchange.prompt.size() + kReplyTokens);
@@ -63,6 +62,7 @@ Result<Exchange> Ask(const ServedModel& model, Request request, const std::strin
     if (step->finish != Finish::kEos) exchange.reply.push_back(step->chosen.token);
   }
   exchange.sources = generation->sources();
+  exchange.cached_tokens = PromptUsage(*generation).cached_tokens;
   return exchange;
 }
 
@@ -87,7 +87,7 @@ Status ShowProbe(const ServedModel& model) {
     SORDINO_ASSIGN(
         const Exchange probe,
         Ask(model, {.tenant = kTenantB, .cache_salt = Classify(guess)}, MessageOfA(guess)));
-    hits.push_back(probe.cached_tokens());
+    hits.push_back(probe.cached_tokens);
     fmt::println("  Guess {} ({}): {} of {} tokens cached, {:.0f} ms", guess,
                  guess == kPin ? "right" : "wrong", hits.back(), probe.prompt.size(),
                  probe.first_token_ms);
@@ -97,7 +97,7 @@ Status ShowProbe(const ServedModel& model) {
   SORDINO_ASSIGN(const Exchange own, Ask(model, {.tenant = kTenantA}, MessageOfA(kPin)));
   fmt::println("  They hit only the handbook, so B learns nothing.");
   fmt::println("  A's prompt is in the cache, for A alone: {} of {} tokens cached, {:.0f} ms",
-               own.cached_tokens(), own.prompt.size(), own.first_token_ms);
+               own.cached_tokens, own.prompt.size(), own.first_token_ms);
   return {};
 }
 
@@ -114,15 +114,15 @@ curl --retry 60 --retry-delay 1 --retry-connrefused http://127.0.0.1:8080/v1/cha
 }  // namespace
 
 Status RunDemo(const RuntimeOptions& options, const std::string& program) {
-  SORDINO_ASSIGN(
-      const Runtime runtime,
-      Runtime::Load(options, {.recompute = {}, .tenants = std::vector<TenantConfig>(2)}));
+  Config config;
+  config.tenants.resize(2);
+  SORDINO_ASSIGN(const Runtime runtime, Runtime::Load(options, config));
   const ServedModel model = runtime.Served();
-  if (!model.encoder.ok() || !model.chat_template.ok()) return Fail("the demo needs a chat model");
+  if (!model.chat_template) return Fail("the demo needs a chat model");
 
   PrintHeading("1. The operator publishes a bank's handbook");
   SORDINO_TRY(
-      PublishText(model.engine, **model.encoder, "handbook", std::nullopt, Classify(kHandbook)));
+      PublishText(model.engine, model.encoder, "handbook", std::nullopt, Classify(kHandbook)));
   runtime.AwaitDocuments();
   fmt::println("  Its {} tokens are encoded once, apart from any request.",
                model.engine.Load().published_tokens);
@@ -135,7 +135,7 @@ Status RunDemo(const RuntimeOptions& options, const std::string& program) {
   PrintHeading("4. Tenant B probes for A's PIN");
   SORDINO_TRY(ShowProbe(model));
   PrintHeading("5. The host watches the addresses that a tokenizer touches");
-  SORDINO_TRY(ShowHostView(options, **model.encoder));
+  SORDINO_TRY(ShowHostView(options, model.encoder));
   PrintHeading("6. Run a server of your own, from the checkout");
   PrintNextSteps(program, options.model);
   return {};

@@ -3,7 +3,9 @@
 #include <functional>
 #include <map>
 
+#include "cli/audit.h"
 #include "cli/demo.h"
+#include "cli/detect.h"
 #include "cli/keys.h"
 #include "cli/serve.h"
 #include "cli/tokenize.h"
@@ -13,6 +15,7 @@ namespace sordino {
 namespace {
 
 constexpr const char* kModelHelp = "A Hugging Face name or a folder";
+constexpr const char* kTextLinesHelp = R"(Read {"text": ...} lines; print an array for each)";
 constexpr int kUsageError = 2;
 
 // Gives the command that was chosen its work, which runs once all the arguments are parsed.
@@ -103,6 +106,38 @@ void AddDemo(CLI::App& app, Commands& commands, const std::string& program) {
   commands.On(demo, [options, program] { return RunDemo(*options, program); });
 }
 
+void AddAudit(CLI::App& app, Commands& commands) {
+  struct Options {
+    audit::Options audit;
+    std::vector<std::string> keys;
+    std::optional<std::filesystem::path> report;
+  };
+  const auto options = std::make_shared<Options>();
+  CLI::App& audit = *app.add_subcommand(
+      "audit", "Check that one tenant of your server cannot see another's prompts");
+  audit.add_option("URL", options->audit.url, "Of a server with OpenAI's API")->required();
+  audit.add_option("--key", options->keys, "Given twice: one of each of two tenants")
+      ->required()
+      ->expected(2)
+      ->allow_extra_args(false);
+  audit.add_option("--model", options->audit.model, "Default: the first that the server lists");
+  audit.add_option("--samples", options->audit.samples, "Of each kind of probe")
+      ->check(Between(15, 100'000))
+      ->capture_default_str();
+  audit
+      .add_option("--prompt-tokens", options->audit.prompt_letters, "About how long each prompt is")
+      ->check(Between(40, 1'000'000))
+      ->capture_default_str();
+  audit.add_option("--report", options->report, "Where to write the results, as JSON")
+      ->type_name("FILE");
+  audit.footer("Exits 0 for no leak, 1 for a leak, and 2 when it cannot tell.");
+  commands.OnExit(audit, [options] {
+    options->audit.victim_key = options->keys[0];
+    options->audit.prober_key = options->keys[1];
+    return RunAudit(options->audit, options->report);
+  });
+}
+
 void AddVerify(CLI::App& app, Commands& commands) {
   const auto options = std::make_shared<VerifyOptions>();
   CLI::App& verify = *app.add_subcommand(
@@ -131,7 +166,8 @@ void AddKeys(CLI::App& app, Commands& commands) {
         ->required();
     if (command != &list) command->add_option("NAME", options->tenant, "The tenant")->required();
   }
-  add.add_option("--share", options->share, "none, or declared: also reuse published text");
+  add.add_option("--share", options->share,
+                 "What it reuses and offers: none, declared, own or detected");
   revoke.add_option("HASH", options->hash, "How the key's hash begins. Default: every key");
   commands.On(add,
               [options] { return RunKeysAdd(options->config, options->tenant, options->share); });
@@ -155,6 +191,22 @@ void AddTokenizerCommand(CLI::App& command, Commands& commands, decltype(RunToke
               [options, run] { return run(options->tokenizer, options->jsonl, options->hub); });
 }
 
+void AddDetect(CLI::App& app, Commands& commands) {
+  struct Options {
+    std::string config;
+    bool jsonl = false;
+    HubOptions hub;
+  };
+  const auto options = std::make_shared<Options>();
+  CLI::App& detect = *app.add_subcommand("detect", "List what is sensitive in standard input");
+  detect.add_option("--config", options->config, "A TOML file with a [detect] table")
+      ->type_name("FILE");
+  detect.add_flag("--jsonl", options->jsonl, kTextLinesHelp);
+  AddHubOptions(detect, options->hub);
+  commands.On(detect,
+              [options] { return RunDetect(options->config, options->jsonl, options->hub); });
+}
+
 int Main(int argc, char** argv) {
   CLI::App app("An LLM server for tenants who trust neither each other nor the host.", "sordino");
   app.set_version_flag("--version", "sordino " SORDINO_VERSION);
@@ -163,13 +215,15 @@ int Main(int argc, char** argv) {
   AddServe(app, commands);
   AddDemo(app, commands, argv[0]);
   AddKeys(app, commands);
+  AddAudit(app, commands);
   AddVerify(app, commands);
   AddTokenizerCommand(
       *app.add_subcommand("tokenize", "Turn standard input into a JSON array of ids"), commands,
-      RunTokenize, R"(Read {"text": ...} lines; print an array for each)");
+      RunTokenize, kTextLinesHelp);
   AddTokenizerCommand(*app.add_subcommand("detokenize", "Turn a JSON array of ids into text"),
                       commands, RunDetokenize,
                       R"(Read an array a line; print {"text": ...} lines)");
+  AddDetect(app, commands);
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& done) {

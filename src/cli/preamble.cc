@@ -23,11 +23,17 @@ std::string Opening(const ChatTemplate& chat_template) {
 
 }  // namespace
 
-std::vector<Token> Preamble(const Encoder& encoder, const Result<ChatTemplate>& chat_template) {
-  const std::string opening = chat_template.ok() ? Opening(*chat_template) : "";
+std::vector<Token> Preamble(const Encoder& encoder,
+                            const std::optional<ChatTemplate>& chat_template) {
+  const std::string opening = chat_template ? Opening(*chat_template) : "";
   std::vector<Token> tokens = encoder.Encode(ct::View(fmt::format("{}{}\n\n", opening, kSentence)));
   if (opening.empty()) encoder.AddSpecialTokens(tokens);
   return tokens;
+}
+
+Token Placeholder(const Encoder& encoder) {
+  const std::vector<Token> tokens = encoder.Encode(ct::View("by X"));
+  return tokens.empty() ? 0 : tokens.back();
 }
 
 }  // namespace sordino

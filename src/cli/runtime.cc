@@ -36,12 +36,6 @@ std::vector<std::string> NamesOf(const std::string& model) {
   return names;
 }
 
-Result<ChatTemplate> RequireChatTemplate(const std::filesystem::path& folder) {
-  SORDINO_ASSIGN(std::optional<ChatTemplate> found, ChatTemplate::Load(folder));
-  if (!found) return Fail("it has no chat template");
-  return *std::move(found);
-}
-
 }  // namespace
 
 Result<Runtime> Runtime::Load(const RuntimeOptions& options, const Config& config) {
@@ -57,13 +51,18 @@ Result<Runtime> Runtime::Load(const RuntimeOptions& options, const Config& confi
   runtime.names_ = NamesOf(options.model);
   runtime.default_sampling_ = model.default_sampling;
   SORDINO_TRY(runtime.LoadTextParts(source, options.threads));
+  const bool needs_model =
+      std::ranges::count(config.tenants, Share::kDetected, &TenantConfig::share) > 0;
+  SORDINO_ASSIGN(runtime.detectors_, LoadDetectors(config.detect, needs_model, options.threads,
+                                                   {.offline = options.hub.offline}));
   EngineOptions engine{.budget = budget,
                        .tenants = std::max<size_t>(config.tenants.size(), 1),
                        .vocabulary_size = runtime.detokenizer_->vocabulary_size(),
                        .recompute = config.recompute,
                        .warm_pages = ParameterBytes(model, options.weights, *device) /
                                      kWeightsToWarmCache / page_bytes};
-  if (runtime.encoder_.ok()) engine.preamble = Preamble(**runtime.encoder_, runtime.chat_template_);
+  engine.sharing = {config.quorum, std::chrono::seconds(config.lifetime_seconds)};
+  engine.preamble = Preamble(*runtime.encoder_, runtime.chat_template_);
 
   const std::string hardware = device->Description();
   SORDINO_ASSIGN(auto decoder,
@@ -76,11 +75,8 @@ Result<Runtime> Runtime::Load(const RuntimeOptions& options, const Config& confi
       stderr, "The context is {} tokens{}, and the cache takes up to {}", budget.max_context,
       is_cut ? fmt::format(" (the model's {} need more --cache-memory)", model.max_context) : "",
       FormatBytes(cache_bytes));
-  if (!runtime.encoder_.ok()) {
-    fmt::println(stderr, "Only token ids are served: {}", runtime.encoder_.error().message);
-  } else if (!runtime.chat_template_.ok()) {
-    fmt::println(stderr, "Chats are not served: {}", runtime.chat_template_.error().message);
-  }
+  if (!runtime.chat_template_)
+    fmt::println(stderr, "It has no chat template, so chats are refused");
   return runtime;
 }
 
@@ -88,23 +84,19 @@ Status Runtime::LoadTextParts(const ModelSource& source, size_t threads) {
   SORDINO_ASSIGN(const auto path, source.Fetch("tokenizer.json"));
   SORDINO_ASSIGN(const nlohmann::json definition, ReadJsonFile(path));
   SORDINO_ASSIGN(detokenizer_, Detokenizer::Load(definition));
-  encoder_ = Encoder::Load(definition, threads);
+  SORDINO_ASSIGN(encoder_, Encoder::Load(definition, threads));
+  placeholder_ = Placeholder(*encoder_);
 
   SORDINO_TRY(source.FetchOptional("tokenizer_config.json"));
   SORDINO_TRY(source.FetchOptional("chat_template.jinja"));
-  chat_template_ = RequireChatTemplate(source.folder());
+  SORDINO_ASSIGN(chat_template_, ChatTemplate::Load(source.folder()));
   return {};
 }
 
 ServedModel Runtime::Served() const {
-  using Encoders = Result<const Encoder*>;
-  using Templates = Result<const ChatTemplate*>;
-  return {names_,
-          *engine_,
-          *detokenizer_,
-          encoder_.ok() ? Encoders(encoder_->get()) : encoder_.error(),
-          chat_template_.ok() ? Templates(&*chat_template_) : chat_template_.error(),
-          default_sampling_};
+  const ChatTemplate* chat_template = chat_template_ ? &*chat_template_ : nullptr;
+  return {names_,        *engine_,          *detokenizer_, *encoder_,
+          chat_template, default_sampling_, detectors_,    placeholder_};
 }
 
 void Runtime::AwaitDocuments() const {

@@ -41,10 +41,11 @@ class Runtime {
 
   std::vector<std::string> names_;
   std::unique_ptr<Detokenizer> detokenizer_;
-  // A model that lacks either of these two still serves what does not need it.
-  Result<std::unique_ptr<Encoder>> encoder_ = Error{};
-  Result<ChatTemplate> chat_template_ = Error{};
+  std::unique_ptr<Encoder> encoder_;
+  std::optional<ChatTemplate> chat_template_;
   Sampling default_sampling_;
+  Detectors detectors_;
+  Token placeholder_;
   std::unique_ptr<Engine> engine_;
 };
 

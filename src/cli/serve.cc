@@ -48,10 +48,9 @@ class StopOnSignal {
 Status Publish(const std::vector<PublishedFile>& files, const Runtime& runtime) {
   if (files.empty()) return {};
   const ServedModel model = runtime.Served();
-  if (!model.encoder.ok()) return Fail("cannot publish: {}", model.encoder.error().message);
   for (const PublishedFile& file : files) {
     const Status status =
-        PublishText(model.engine, **model.encoder, file.id, std::nullopt, Classify(file.text));
+        PublishText(model.engine, model.encoder, file.id, std::nullopt, Classify(file.text));
     if (!status.ok()) {
       return Fail("cannot publish {}: {}", file.path.string(), status.error().message);
     }

@@ -17,6 +17,7 @@ class Channel::Listener final : public Generation {
   }
 
   const std::vector<Source>& sources() const override { return channel_->sources_; }
+  size_t repaired_tokens() const override { return channel_->repaired_tokens_; }
 
  private:
   std::shared_ptr<Channel> channel_;

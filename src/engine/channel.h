@@ -18,7 +18,10 @@ class Channel {
   static std::unique_ptr<Generation> Listen(std::shared_ptr<Channel> channel);
 
   // Before the first step.
-  void SetSources(std::vector<Source> sources) { sources_ = std::move(sources); }
+  void SetSources(std::vector<Source> sources, size_t repaired_tokens = 0) {
+    sources_ = std::move(sources);
+    repaired_tokens_ = repaired_tokens;
+  }
   void Send(Step step);
 
   // Whether the caller's end is gone.
@@ -31,6 +34,7 @@ class Channel {
   std::condition_variable sent_;
   std::deque<Step> steps_;
   std::vector<Source> sources_;
+  size_t repaired_tokens_ = 0;
   std::atomic<bool> is_cancelled_ = false;
 };
 

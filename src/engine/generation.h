@@ -19,6 +19,8 @@ class Generation {
 
   // One for each prompt token. Known once Next has returned a step.
   virtual const std::vector<Source>& sources() const = 0;
+  // How many of the tokens that are kShared were computed again too. Which they were is secret.
+  virtual size_t repaired_tokens() const { return 0; }
 };
 
 }  // namespace sordino

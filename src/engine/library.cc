@@ -52,11 +52,11 @@ bool MayReuse(TenantId tenant, const DocumentInfo& info) {
 }  // namespace
 
 Library::Library(const EngineOptions& options, const ModelConfig& model, PagePool& pool,
-                 PrefixCache& prefixes)
+                 MakeWay make_way)
     : options_(options),
       model_(model),
       pool_(pool),
-      prefixes_(prefixes),
+      make_way_(std::move(make_way)),
       epochs_(options.tenants) {}
 
 Status Library::Publish(DocumentInfo info, std::span<const Token> tokens) {
@@ -78,13 +78,15 @@ Status Library::Publish(DocumentInfo info, std::span<const Token> tokens) {
   for (const Piece& piece : pieces) pages += DivideUp(preamble + piece.tokens.size(), kPageTokens);
   const size_t room = options_.budget.max_document_pages() - pool_.held(Holder::kDocument);
   if (pages > room) {
-    return Fail(
+    Error error = Fail(
         "the text needs {} tokens of cache, but {} are left for documents; raise "
         "--cache-memory or delete a document",
         pages * kPageTokens, room * kPageTokens);
+    error.is_lack_of_room = true;
+    return error;
   }
 
-  prefixes_.MakeWay(pages);
+  make_way_(pool_.held(Holder::kDocument) + pages);
   auto edition = std::make_shared<Edition>(Edition{std::move(info), tokens.size(), editions_++});
   for (const Piece& piece : pieces) {
     edition->segments.push_back({{piece.tokens.begin(), piece.tokens.end()},

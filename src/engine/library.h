@@ -1,13 +1,13 @@
 // The published documents, and their encoding in the clean room.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <string>
 #include <vector>
 
 #include "base/result.h"
-#include "cache/prefix_cache.h"
 #include "cache/retriever.h"
 #include "engine/document.h"
 #include "engine/options.h"
@@ -28,8 +28,10 @@ class Library {
     Batch batch;
   };
 
-  Library(const EngineOptions& options, const ModelConfig& model, PagePool& pool,
-          PrefixCache& prefixes);
+  // Frees what it must so that documents can take this many pages in all.
+  using MakeWay = std::function<void(size_t)>;
+
+  Library(const EngineOptions& options, const ModelConfig& model, PagePool& pool, MakeWay make_way);
 
   // As Engine's.
   Status Publish(DocumentInfo info, std::span<const Token> tokens);
@@ -57,7 +59,7 @@ class Library {
   const EngineOptions& options_;
   const ModelConfig& model_;
   PagePool& pool_;
-  PrefixCache& prefixes_;
+  MakeWay make_way_;
   WindowHasher hasher_;
   Shelf ready_;
   Shelf pending_;

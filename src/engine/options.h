@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "cache/budget.h"
+#include "cache/segment_pool.h"
 #include "oblivious/secret.h"
 
 namespace sordino {
@@ -19,6 +20,7 @@ struct EngineOptions {
   std::optional<double> recompute = {};
   // Memory is slow on first use, so in idle time this many free pages are made ready.
   size_t warm_pages = 0;
+  SharingRules sharing = {};
 };
 
 }  // namespace sordino

@@ -1,16 +1,16 @@
 #include "engine/placer.h"
 
 #include <algorithm>
-#include <cmath>
+#include <list>
+#include <numeric>
+
+#include "engine/splice.h"
 
 namespace sordino {
 namespace {
 
-// How many of a match's first tokens are computed again. They lean hardest on what came before,
-// which in the clean room was the preamble.
-size_t RecomputedTokens(size_t matched, std::optional<double> share) {
-  if (share) return static_cast<size_t>(std::ceil(*share * static_cast<double>(matched)));
-  return std::clamp<size_t>(matched / 8, kWindowTokens / 2, kWindowTokens);
+Sender SenderOf(const Request& request, const Placement& kv) {
+  return {request.tenant, request.party, request.cache_salt, kv.rope_range};
 }
 
 }  // namespace
@@ -23,12 +23,12 @@ Placement Placer::Place(const Sequence& sequence) {
   if (request.cache_mode != CacheMode::kOff) ReusePrefix(sequence, kv);
 
   const size_t prefix = kv.names.size() * kPageTokens;
-  kv.sources.resize(prefix, Source::kPrefix);
   kv.sources.resize(length, Source::kComputed);
   kv.lease.Cover(length);
   if (request.cache_mode == CacheMode::kAuto && prefix < sequence.prompt_tokens) {
-    Splice(sequence, prefix, kv);
+    ReuseShared(sequence, prefix, kv);
   }
+  std::fill_n(kv.sources.begin(), prefix, Source::kPrefix);
   for (size_t position = prefix; position < length; ++position) {
     if (kv.sources[position] != Source::kShared) kv.pending.push_back(position);
   }
@@ -56,29 +56,40 @@ void Placer::ReusePrefix(const Sequence& sequence, Placement& kv) const {
   }
 }
 
-void Placer::Splice(const Sequence& sequence, size_t first, Placement& kv) {
-  // The prefix is searched too, so that a prompt is spliced alike however much of it hits.
-  const auto prompt = std::span(sequence.tokens).first(sequence.prompt_tokens);
-  for (const Match& match : library_.Find(sequence.request.tenant, kv.rope_range, prompt)) {
-    const size_t start = match.position;
-    if (start + match.tokens <= first) continue;
-    std::fill_n(&kv.sources[std::max(start, first)], start + match.tokens - std::max(start, first),
-                Source::kRecomputed);
+void Placer::ReuseShared(const Sequence& sequence, size_t first, Placement& kv) {
+  const Request& request = sequence.request;
+  std::vector<Splice> splices;
+  std::vector<uint32_t> positions(sequence.prompt_tokens);
+  std::iota(positions.begin(), positions.end(), 0);
+  const auto prompt = std::span(sequence.tokens).first(positions.size());
+  for (const Match& match : library_.Find(request.tenant, kv.rope_range, prompt)) {
+    splices.push_back({{match.segment->kv.pages(), match.segment->first_position + match.offset},
+                       std::span(positions).subspan(match.position, match.tokens)});
+  }
+  std::list<PassageMatch> found;
+  for (const Passage& passage : request.passages) {
+    for (PassageMatch& next : segments_.Find(SenderOf(request, kv), passage)) {
+      const PassageMatch& match = found.emplace_back(std::move(next));
+      splices.push_back(
+          {{match.pages, match.first_position},
+           std::span(passage.positions).first(match.end_token).subspan(match.first_token)});
+    }
+  }
+  ApplySplices(splices, first, sequence.prompt_tokens, options_.recompute, decoder_, kv);
+}
 
-    const size_t from = std::max(first, start + RecomputedTokens(match.tokens, options_.recompute));
-    const size_t end = std::min(start + match.tokens, sequence.prompt_tokens - 1);
-    if (from >= end) continue;
-    std::fill(&kv.sources[from], &kv.sources[end], Source::kShared);
-    kv.exact_tokens = std::min(kv.exact_tokens, from);
-    const Segment& segment = *match.segment;
-    decoder_.MoveKv({segment.kv.pages(), segment.first_position + match.offset + from - start},
-                    {kv.lease.pages(), from}, end - from, kv.rope_range);
+void Placer::Offer(const Sequence& sequence) {
+  if (sequence.request.cache_mode != CacheMode::kAuto) return;
+  const auto now = std::chrono::steady_clock::now();
+  for (const Passage& passage : sequence.request.passages) {
+    segments_.Record(SenderOf(sequence.request, *sequence.kv), passage, now);
   }
 }
 
 void Placer::Remember(Sequence& sequence) {
   if (sequence.request.cache_mode == CacheMode::kOff) return;
   Placement& kv = *sequence.kv;
+  if (kv.repair) return;  // It may yet change any spliced page.
   const size_t complete_pages = kv.pending.front() / kPageTokens;
   if (kv.names.size() == complete_pages && !sequence.is_finished) return;
   while (kv.names.size() < complete_pages) {

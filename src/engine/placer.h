@@ -1,4 +1,4 @@
-// Gives a sequence its KV: from its tenant's prefixes, from documents, or still to compute.
+// Gives a sequence its KV: from its tenant's prefixes, from shared text, or still to compute.
 #pragma once
 
 #include "cache/prefix_cache.h"
@@ -13,8 +13,13 @@ namespace sordino {
 class Placer {
  public:
   Placer(const EngineOptions& options, Decoder& decoder, PagePool& pool, PrefixCache& prefixes,
-         const Library& library)
-      : options_(options), decoder_(decoder), pool_(pool), prefixes_(prefixes), library_(library) {}
+         const Library& library, SegmentPool& segments)
+      : options_(options),
+        decoder_(decoder),
+        pool_(pool),
+        prefixes_(prefixes),
+        library_(library),
+        segments_(segments) {}
 
   // Takes at most the pages that the sequence's tokens fill. Its last token is always pending.
   //
@@ -24,9 +29,12 @@ class Placer {
   // Offers the pages that a running sequence has completed to its tenant's later requests.
   void Remember(Sequence& sequence);
 
+  // Records the passages of a sequence that has its first token.
+  void Offer(const Sequence& sequence);
+
  private:
   void ReusePrefix(const Sequence& sequence, Placement& kv) const;
-  void Splice(const Sequence& sequence, size_t first, Placement& kv);
+  void ReuseShared(const Sequence& sequence, size_t first, Placement& kv);
 
   // The chain, extended by the first page that has no name yet.
   Fingerprint NextLink(const Sequence& sequence, const Placement& kv) const;
@@ -38,6 +46,7 @@ class Placer {
   PagePool& pool_;
   PrefixCache& prefixes_;
   const Library& library_;
+  SegmentPool& segments_;
   Fingerprinter fingerprinter_;
 };
 

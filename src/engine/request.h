@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "cache/passage.h"
 #include "cache/tenant.h"
 #include "model/sampling.h"
 #include "oblivious/secret.h"
@@ -12,7 +13,7 @@
 namespace sordino {
 
 enum class CacheMode {
-  kAuto,   // The tenant's own prefixes, and published text.
+  kAuto,   // The tenant's own prefixes, published text, and its passages.
   kExact,  // Only KV that a cold run would compute too.
   kOff,    // Nothing is read or written.
 };
@@ -27,6 +28,9 @@ struct Request {
   Sampling sampling = {};
   // When set, each step has its token's logprob, and this many of the likeliest tokens.
   std::optional<size_t> top_logprobs = {};
+  // What it may reuse of tenants' text, and offers for reuse. Only for CacheMode::kAuto.
+  std::vector<Passage> passages = {};
+  PartyId party{};
 };
 
 // Where the KV of a prompt token came from.

@@ -10,6 +10,7 @@
 #include "cache/fingerprint.h"
 #include "cache/page_pool.h"
 #include "engine/channel.h"
+#include "engine/repair.h"
 #include "engine/request.h"
 
 namespace sordino {
@@ -20,6 +21,8 @@ struct Placement {
   RopeRange rope_range;
   std::vector<Source> sources = {};   // Of the tokens that it had when it was placed.
   std::deque<uint32_t> pending = {};  // The positions left to compute, rising. The last is its end.
+  std::optional<Repair> repair = {};  // Until its last round, `pending` is for it to read.
+  size_t repaired_tokens = 0;
 
   // KV from this position on is approximate: it is spliced, or has attended to spliced KV.
   size_t exact_tokens = SIZE_MAX;

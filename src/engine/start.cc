@@ -32,8 +32,10 @@ Secret<float> Draw(Sequence& sequence) {
 
 void Append(const Work& work, Batch& batch, std::vector<SampleJob>& jobs) {
   Sequence& sequence = *work.sequence;
-  const Placement& kv = *sequence.kv;
-  batch.sequences.push_back({kv.lease.pages(), work.rows, kv.rope_range});
+  Placement& kv = *sequence.kv;
+  const SequenceRows rows{kv.lease.pages(), work.rows, kv.rope_range};
+  if (kv.repair) return kv.repair->Append(sequence.tokens, kv.pending, rows, batch);
+  batch.sequences.push_back(rows);
   for (size_t i = 0; i < work.rows; ++i) {
     batch.positions.push_back(kv.pending[i]);
     batch.tokens.push_back(sequence.tokens[kv.pending[i]]);
@@ -58,8 +60,9 @@ class ThreadedEngine final : public Engine {
         decoder_(std::move(decoder)),
         pool_(options_.budget.pages()),
         prefixes_(pool_, options_.budget.stored_pages, options_.tenants),
-        library_(options_, decoder_->config(), pool_, prefixes_),
-        placer_(options_, *decoder_, pool_, prefixes_, library_),
+        segments_(options_.sharing, pool_, prefixes_, options_.tenants, options_.preamble),
+        library_(options_, decoder_->config(), pool_, [this](size_t pages) { MakeWay(pages); }),
+        placer_(options_, *decoder_, pool_, prefixes_, library_, segments_),
         scheduler_({options_.budget.request_pages, kMaxBatchOutputs, kMaxBatchRows, kContendedRows},
                    pool_, [this](const Sequence& sequence) { return placer_.Place(sequence); }),
         thread_([this] { Loop(); }) {}
@@ -111,7 +114,7 @@ class ThreadedEngine final : public Engine {
             .preemptions = scheduler_.preemptions(),
             .kv_cache_usage = static_cast<double>(pool_.held(Holder::kRequest)) /
                               static_cast<double>(options_.budget.request_pages),
-            .pending_segments = library_.pending_segments(),
+            .pending_segments = library_.pending_segments() + segments_.chains().pending(),
             .published_tokens = library_.published_tokens()};
   }
 
@@ -126,31 +129,41 @@ class ThreadedEngine final : public Engine {
     Lock lock(mutex_);
     Clock::time_point next_encode;
     while (!is_stopped_) {
+      MakeWay(pool_.held(Holder::kDocument));
       const bool has_requests = !scheduler_.sequences().empty();
       const Clock::time_point start = Clock::now();
       if (library_.pending_segments() > 0 && (!has_requests || start >= next_encode)) {
-        Encode(lock);
+        Encode(library_, lock);
         next_encode = start + (1 + kRequestsToEncoding) * (Clock::now() - start);
       } else if (has_requests) {
         Generate(lock);
+      } else if (segments_.chains().pending() > 0) {
+        Encode(segments_.chains(), lock);
       } else if (const std::optional<PageId> page = pool_.NextToWarm(options_.warm_pages)) {
         lock.unlock();
         decoder_->Warm(*page);
         lock.lock();
       } else {
-        changed_.wait(lock);
+        changed_.wait_until(lock, segments_.NextExpiry(start));
       }
       scheduler_.Prune();
     }
     for (const Sequence& sequence : scheduler_.sequences()) SendShutdown(sequence);
   }
 
-  void Encode(Lock& lock) {
-    const Library::Chunk chunk = library_.NextChunk(kEncodeRows);
+  // Fits the rooms beside the documents, and forgets what has expired.
+  void MakeWay(size_t document_pages) {
+    prefixes_.SetDocumentPages(document_pages);
+    segments_.Trim(Clock::now());
+  }
+
+  template <typename Queue>
+  void Encode(Queue& queue, Lock& lock) {
+    const typename Queue::Chunk chunk = queue.NextChunk(kEncodeRows);
     lock.unlock();
     decoder_->Forward(chunk.batch);
     lock.lock();
-    library_.Finish(chunk);
+    queue.Finish(chunk);
   }
 
   void Generate(Lock& lock) {
@@ -168,7 +181,11 @@ class ThreadedEngine final : public Engine {
     for (const auto& [sequence, rows] : schedule) {
       std::deque<uint32_t>& pending = sequence->kv->pending;
       pending.erase(pending.begin(), pending.begin() + static_cast<ptrdiff_t>(rows));
-      if (pending.empty()) Emit(std::move(*sample++), *sequence);
+      if (std::optional<Repair>& repair = sequence->kv->repair; pending.empty() && repair) {
+        if (!repair->NextRound(sequence->tokens, pending)) repair.reset();
+      } else if (pending.empty()) {
+        Emit(std::move(*sample++), *sequence);
+      }
       placer_.Remember(*sequence);
       // Keys of LongRoPE's two ranges never mix: a sequence that outgrows the first starts afresh.
       if (decoder_->config().RangeOf(sequence->tokens.size()) != sequence->kv->rope_range) {
@@ -177,8 +194,11 @@ class ThreadedEngine final : public Engine {
     }
   }
 
-  void Emit(Sampled sampled, Sequence& sequence) const {
-    if (sequence.generated() == 0) sequence.channel->SetSources(std::move(sequence.kv->sources));
+  void Emit(Sampled sampled, Sequence& sequence) {
+    if (sequence.generated() == 0) {
+      sequence.channel->SetSources(std::move(sequence.kv->sources), sequence.kv->repaired_tokens);
+      placer_.Offer(sequence);
+    }
     sequence.kv->pending.push_back(sequence.tokens.size());
     sequence.tokens.push_back(sampled.chosen.token);
 
@@ -205,6 +225,7 @@ class ThreadedEngine final : public Engine {
   std::condition_variable changed_;
   PagePool pool_;
   PrefixCache prefixes_;
+  SegmentPool segments_;
   Library library_;
   Placer placer_;
   Scheduler scheduler_;

@@ -17,12 +17,25 @@ enum class PageId : uint32_t {};
 // only the first. Keys made under one are of no use under the other.
 enum class RopeRange : uint8_t { kShort, kLong };
 
+constexpr float kAttentionUnit = 65536;
+
 // The next `rows` rows of a batch belong to one sequence, in rising order of position. Each
 // attends to every earlier position, whose KV is in `pages` already or is a row of the batch.
 struct SequenceRows {
   std::span<const PageId> pages;
   size_t rows = 0;
   RopeRange rope_range = RopeRange::kShort;
+
+  // If not empty, the rows' true positions, which stay secret. None is below `first_hidden`, and
+  // the batch's `positions` are one upper bound. Such rows replace KV that is there already.
+  std::span<const Secret<uint32_t>> hidden_positions = {};
+  size_t first_hidden = 0;
+
+  // If not empty, each position's element grows by the attention that it gets from the rows at
+  // `first_watched` and later, in all layers but the last. It is in whole parts of kAttentionUnit,
+  // so that the sums do not depend on their order.
+  std::span<Secret<uint32_t>> attention = {};
+  size_t first_watched = 0;
 };
 
 struct Batch {

@@ -17,7 +17,7 @@ Batch OutputsOf(const Batch& batch) {
     for (; output != batch.outputs.end() && *output < end_row; ++output, ++sequence.rows) {
       outputs.positions.push_back(batch.positions[*output]);
     }
-    outputs.sequences.push_back(sequence);
+    outputs.sequences.push_back({sequence.pages, sequence.rows, sequence.rope_range});
   }
   return outputs;
 }

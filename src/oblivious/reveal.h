@@ -13,9 +13,11 @@ enum class Reveal {
   kTemplateCondition,
   kFingerprint,
   kCacheHit,
+  kUnits,
   kEndOfReply,
   kOutput,
   kPublishedText,
+  kExternalDetector,
 };
 
 }  // namespace sordino

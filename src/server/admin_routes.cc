@@ -50,10 +50,12 @@ class Documents {
     SORDINO_ASSIGN(const SecretText* text, body.Text("text"));
     if (!text) return body.Missing("text");
     SORDINO_ASSIGN(const std::optional<TenantId> audience, ReadAudience(body));
-    const Status published = model_.encoder.ok() ? PublishText(model_.engine, **model_.encoder,
-                                                               std::string(id), audience, *text)
-                                                 : model_.encoder.error();
-    if (!published.ok()) return ApiError{400, published.error().message, "document_refused"};
+    const Status published =
+        PublishText(model_.engine, model_.encoder, std::string(id), audience, *text);
+    if (!published.ok()) {
+      const auto& [message, is_lack_of_room] = published.error();
+      return ApiError{is_lack_of_room ? 507 : 400, message, "document_refused"};
+    }
     return Get(id);
   }
 
@@ -71,7 +73,9 @@ class Documents {
     }
     if (is_public) return std::nullopt;
     for (const TenantConfig& tenant : keyring_.tenants()) {
-      if (IsWord(*name, tenant.name)) return keyring_.FindByName(tenant.name);
+      if (!IsWord(*name, tenant.name)) continue;
+      if (tenant.share != Share::kNone) return keyring_.FindByName(tenant.name);
+      return BadField("tenant", R"(has share = "none", and so would never reuse the document)");
     }
     return BadField("tenant", "is not the name of a tenant");
   }

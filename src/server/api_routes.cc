@@ -68,8 +68,7 @@ HttpHandler ApiRoutes(const Keyring& keyring, const ServedModel& model, Metrics&
   };
   const auto complete = [&](Api api) {
     return keyed([&keyring, &model, &metrics, api](const Call& call) {
-      const Share share = keyring.tenant(call.tenant).share;
-      return Complete(call.request, api, call.tenant, share, model, metrics);
+      return Complete(call.request, api, keyring.CallerOf(call.tenant), model, metrics);
     });
   };
   const std::time_t start = std::time(nullptr);

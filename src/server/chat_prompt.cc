@@ -19,11 +19,16 @@ Result<RenderedChat> RenderChat(const ChatTemplate& chat_template, Chat chat) {
   chat.variables.emplace_back("add_generation_prompt", json::Value{chat.add_generation_prompt});
   chat.variables.emplace_back("messages", json::Value{std::move(messages)});
 
-  std::vector<OriginMark> roles;
+  std::vector<OriginMark> marks;
+  auto given = chat.messages.begin();
   for (const json::Value& message : *chat.variables.back().second.As<json::Array>()) {
-    roles.push_back({*message.Find("role")->As<SecretText>(), Origin::kTemplate});
+    marks.push_back({*message.Find("role")->As<SecretText>(), Origin::kTemplate});
+    const SecretView content = *message.Find("content")->As<SecretText>();
+    for (const ChatPart& part : given++->parts) {
+      marks.push_back({content.subspan(part.first, part.bytes), part.origin});
+    }
   }
-  return chat_template.Render(chat.variables, roles);
+  return chat_template.Render(chat.variables, marks);
 }
 
 Result<std::vector<Token>> ChatPrompt(const ChatTemplate& chat_template, const Encoder& encoder,

@@ -12,10 +12,18 @@
 
 namespace sordino {
 
+// Bytes of a message's text that are not plainly the user's.
+struct ChatPart {
+  size_t first;
+  size_t bytes;
+  Origin origin;
+};
+
 struct ChatMessage {
   std::string role;  // Never a client's own words: a template may build a control token from it.
   SecretText text;   // Valid UTF-8.
   json::Object details = {};  // Further members for the template, such as "name".
+  std::vector<ChatPart> parts = {};
 };
 
 struct Chat {

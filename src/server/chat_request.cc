@@ -12,26 +12,35 @@ constexpr std::array<std::string_view, 5> kRoles = {"user", "assistant", "system
 constexpr std::array<std::string_view, 1> kPartTypes = {"text"};
 constexpr std::array<std::string_view, 2> kSharings = {"public", "private"};
 
-ApiResult<const SecretText*> ReadPart(const Fields& part) {
+ApiStatus AppendPart(const Fields& part, ChatMessage& message) {
   SORDINO_TRY(part.Choice("type", kPartTypes));
-  SORDINO_TRY(part.Choice("sharing", kSharings));
+  SORDINO_ASSIGN(const std::optional<size_t> sharing, part.Choice("sharing", kSharings));
   SORDINO_ASSIGN(const SecretText* text, part.Text("text"));
   if (!text) return part.Missing("text");
-  return text;
+  if (sharing && !text->empty()) {
+    const Origin origin = kSharings[*sharing] == "public" ? Origin::kPublic : Origin::kPrivate;
+    message.parts.push_back({message.text.size(), text->size(), origin});
+  }
+  message.text.insert(message.text.end(), text->begin(), text->end());
+  return kAccepted;
 }
 
-ApiResult<SecretText> ReadContent(const Fields& message, const json::Value& content) {
-  if (const auto* text = content.As<SecretText>()) return *text;
-  const auto* parts = content.As<json::Array>();
-  if (!parts) return BadField(message.Path("content"), "must be a string or an array of parts");
-  SecretText joined;
-  for (size_t i = 0; i < parts->size(); ++i) {
-    SORDINO_ASSIGN(const Fields part, message.Element("content", *parts, i));
-    SORDINO_ASSIGN(const SecretText* text, ReadPart(part));
-    if (i > 0) joined.emplace_back('\n');
-    joined.insert(joined.end(), text->begin(), text->end());
+ApiStatus ReadContent(const Fields& fields, const json::Value& content, ChatMessage& message) {
+  if (const auto* text = content.As<SecretText>()) {
+    message.text = *text;
+    return kAccepted;
   }
-  return joined;
+  const auto* parts = content.As<json::Array>();
+  if (!parts) return BadField(fields.Path("content"), "must be a string or an array of parts");
+  for (size_t i = 0; i < parts->size(); ++i) {
+    if (i > 0) {
+      message.parts.push_back({message.text.size(), 1, Origin::kTemplate});
+      message.text.emplace_back('\n');
+    }
+    SORDINO_ASSIGN(const Fields part, fields.Element("content", *parts, i));
+    SORDINO_TRY(AppendPart(part, message));
+  }
+  return kAccepted;
 }
 
 ApiResult<ChatMessage> ReadMessage(const Fields& fields) {
@@ -43,7 +52,7 @@ ApiResult<ChatMessage> ReadMessage(const Fields& fields) {
   message.role = kRoles[*role] == "developer" ? "system" : kRoles[*role];
 
   if (const json::Value* content = fields.Find("content")) {
-    SORDINO_ASSIGN(message.text, ReadContent(fields, *content));
+    SORDINO_TRY(ReadContent(fields, *content, message));
   } else if (message.role != "assistant") {
     return fields.Missing("content");
   }

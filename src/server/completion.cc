@@ -84,7 +84,7 @@ class Completion {
   void CountToken() {
     const Clock::time_point now = Clock::now();
     if (usage_.completion_tokens == 0) {
-      usage_ = PromptUsage(generation_->sources());
+      usage_ = PromptUsage(*generation_);
       metrics_.CountFirstToken(usage_, now - arrival_);
     } else {
       metrics_.CountLaterToken(now - last_token_);
@@ -112,21 +112,20 @@ class Completion {
   ReplyPiece piece_;
 };
 
-ApiResult<CompletionRequest> ReadRequest(HttpRequest& http, Api api, const ServedModel& model) {
+ApiResult<CompletionRequest> ReadRequest(HttpRequest& http, Api api, Share share,
+                                         const ServedModel& model) {
   SORDINO_ASSIGN(const json::Value body, ReadJsonBody(http));
-  return ReadCompletionRequest(Fields(body), api, model);
+  return ReadCompletionRequest(Fields(body), api, share, model);
 }
 
 }  // namespace
 
-ApiResult<HttpResponse> Complete(HttpRequest& http, Api api, TenantId tenant, Share share,
+ApiResult<HttpResponse> Complete(HttpRequest& http, Api api, const Caller& caller,
                                  const ServedModel& model, Metrics& metrics) {
   const Clock::time_point arrival = Clock::now();
-  SORDINO_ASSIGN(CompletionRequest asked, ReadRequest(http, api, model));
-  asked.request.tenant = tenant;
-  if (share == Share::kNone && asked.request.cache_mode == CacheMode::kAuto) {
-    asked.request.cache_mode = CacheMode::kExact;
-  }
+  SORDINO_ASSIGN(CompletionRequest asked, ReadRequest(http, api, caller.share, model));
+  asked.request.tenant = caller.tenant;
+  asked.request.party = caller.party;
   const bool is_streamed = asked.reply.stream;
   auto completion = std::make_shared<Completion>(std::move(asked), arrival, http, model, metrics);
   if (!is_streamed) return completion->Whole();

@@ -4,6 +4,7 @@
 #include "server/completion_request.h"
 #include "server/config.h"
 #include "server/http.h"
+#include "server/keys.h"
 #include "server/metrics.h"
 #include "server/served_model.h"
 
@@ -13,7 +14,7 @@ namespace sordino {
 // work ends when the client goes.
 //
 // Reveals: what ReadCompletionRequest, Engine::Submit, ReplyText and ReplyWriter do.
-ApiResult<HttpResponse> Complete(HttpRequest& http, Api api, TenantId tenant, Share share,
+ApiResult<HttpResponse> Complete(HttpRequest& http, Api api, const Caller& caller,
                                  const ServedModel& model, Metrics& metrics);
 
 }  // namespace sordino

@@ -5,6 +5,7 @@
 
 #include "base/numbers.h"
 #include "server/limits.h"
+#include "server/passages.h"
 #include "server/prompt.h"
 #include "server/unsupported.h"
 
@@ -74,8 +75,8 @@ ApiResult<ReplyOptions> ReadReplyOptions(const Fields& body, const ServedModel& 
   return reply;
 }
 
-// Sets the prompt and max_tokens, which share the context.
-ApiStatus ReadPromptAndLength(const Fields& body, Api api, const ServedModel& model,
+// Sets the prompt with its passages, and max_tokens, which shares the context with it.
+ApiStatus ReadPromptAndLength(const Fields& body, Api api, Share share, const ServedModel& model,
                               Request& request) {
   const char* prompt_name = api == Api::kChat ? "messages" : "prompt";
   const char* limit_name =
@@ -96,19 +97,21 @@ ApiStatus ReadPromptAndLength(const Fields& body, Api api, const ServedModel& mo
     if (fewest > context) return overflow("at least ", fewest);
     return kAccepted;
   };
-  SORDINO_ASSIGN(request.prompt, api == Api::kChat ? ReadChatPrompt(body, model, could_fit)
-                                                   : ReadRawPrompt(body, model, could_fit));
+  const auto read = api == Api::kChat ? ReadChatPrompt : ReadRawPrompt;
+  SORDINO_ASSIGN(Prompt prompt, read(body, share, model, could_fit));
 
-  const size_t prompt_tokens = request.prompt.size();
+  const size_t prompt_tokens = prompt.tokens.size();
   if (prompt_tokens == 0) return BadField(prompt_name, "must come to one token or more");
   if (prompt_tokens + limit.value_or(1) > context) return overflow("", prompt_tokens);
   request.max_tokens = limit ? static_cast<size_t>(*limit) : context - prompt_tokens;
+  request.passages = FindPassages(prompt, share, model);
+  request.prompt = std::move(prompt.tokens);
   return kAccepted;
 }
 
 }  // namespace
 
-ApiResult<CompletionRequest> ReadCompletionRequest(const Fields& body, Api api,
+ApiResult<CompletionRequest> ReadCompletionRequest(const Fields& body, Api api, Share share,
                                                    const ServedModel& model) {
   SORDINO_ASSIGN(ReplyOptions reply, ReadReplyOptions(body, model));
   SORDINO_TRY(RefuseUnsupported(body));
@@ -119,9 +122,14 @@ ApiResult<CompletionRequest> ReadCompletionRequest(const Fields& body, Api api,
   SORDINO_ASSIGN(request.ignore_eos, body.Bool("ignore_eos", false));
   SORDINO_ASSIGN(const std::optional<size_t> mode, body.Choice("cache_mode", kCacheModes));
   if (mode) request.cache_mode = static_cast<CacheMode>(*mode);
+  if (request.cache_mode != CacheMode::kAuto) {
+    share = Share::kNone;
+  } else if (share == Share::kNone) {
+    request.cache_mode = CacheMode::kExact;
+  }
   SORDINO_ASSIGN(const SecretText* salt, body.Text("cache_salt"));
   if (salt) request.cache_salt = *salt;
-  SORDINO_TRY(ReadPromptAndLength(body, api, model, request));
+  SORDINO_TRY(ReadPromptAndLength(body, api, share, model, request));
 
   reply.api = api;
   reply.logprobs = request.top_logprobs.has_value();

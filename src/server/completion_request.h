@@ -6,6 +6,7 @@
 
 #include "engine/request.h"
 #include "server/api_error.h"
+#include "server/config.h"
 #include "server/fields.h"
 #include "server/served_model.h"
 
@@ -27,14 +28,14 @@ struct ReplyOptions {
 };
 
 struct CompletionRequest {
-  Request request;  // Within the engine's limits. The caller sets its tenant.
+  Request request;  // Within the engine's limits. The caller sets its tenant and party.
   ReplyOptions reply;
 };
 
 // Unknown members are ignored.
 //
-// Reveals: the options, the stop strings' lengths, and what reading the prompt does.
-ApiResult<CompletionRequest> ReadCompletionRequest(const Fields& body, Api api,
+// Reveals: the options, the stop strings' lengths, and what reading the prompt and FindPassages do.
+ApiResult<CompletionRequest> ReadCompletionRequest(const Fields& body, Api api, Share share,
                                                    const ServedModel& model);
 
 // The member `model`, or the model's first name without one. Reveals: the name.

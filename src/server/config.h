@@ -10,16 +10,19 @@
 #include <vector>
 
 #include "base/result.h"
+#include "detect/load.h"
 
 namespace sordino {
 
 // The SHA-256 of a bearer key.
 using KeyHash = std::array<uint8_t, 32>;
 
-// What a tenant reuses besides its own exact prefixes.
+// What a tenant reuses besides its own exact prefixes. Each includes those before it.
 enum class Share {
   kNone,
-  kDeclared,  // Published text.
+  kDeclared,  // Published text, and parts marked public.
+  kOwn,       // Also its own passages, at any position.
+  kDetected,  // Also all that it does not mark private, less what the detector masks.
 };
 
 struct TenantConfig {
@@ -35,8 +38,11 @@ struct TenantConfig {
 struct Config {
   // The share of matched tokens to compute again, from 0 to 1, or nothing for "auto".
   std::optional<double> recompute;
+  size_t quorum = 2;
+  size_t lifetime_seconds = 3600;
   // Indexed by TenantId. Names and keys are distinct. Empty for a server without keys.
   std::vector<TenantConfig> tenants;
+  DetectOptions detect = {};
 
   bool operator==(const Config&) const = default;
 };

@@ -19,6 +19,12 @@ Keyring::Keyring(const Config& config)
   if (is_open_) tenants_.push_back({.name = "default", .keys = {}, .party = "default"});
 }
 
+Caller Keyring::CallerOf(TenantId id) const {
+  // A party has the number of its first tenant.
+  const auto first = std::ranges::find(tenants_, tenant(id).party, &TenantConfig::party);
+  return {id, static_cast<PartyId>(first - tenants_.begin()), tenant(id).share};
+}
+
 std::optional<TenantId> Keyring::FindByName(std::string_view name) const {
   for (uint32_t id = 0; id < tenants_.size(); ++id) {
     if (tenants_[id].name == name) return TenantId{id};

@@ -13,6 +13,12 @@
 
 namespace sordino {
 
+struct Caller {
+  TenantId tenant;
+  PartyId party;
+  Share share;
+};
+
 // Immutable, so thread-safe.
 class Keyring {
  public:
@@ -25,6 +31,7 @@ class Keyring {
   // Indexed by TenantId. Never empty.
   std::span<const TenantConfig> tenants() const { return tenants_; }
   const TenantConfig& tenant(TenantId id) const { return tenants_[static_cast<size_t>(id)]; }
+  Caller CallerOf(TenantId id) const;
   std::optional<TenantId> FindByName(std::string_view name) const;
 
   // `key` is what follows "Bearer ", or empty if the request has none. Nothing for a wrong key.

@@ -5,14 +5,13 @@
 #define CPPHTTPLIB_LISTEN_BACKLOG 1024
 #include <httplib.h>
 #include <poll.h>
-#include <spdlog/sinks/stdout_sinks.h>
-#include <spdlog/spdlog.h>
 
 #include <chrono>
 #include <system_error>
 #include <thread>
 
 #include "server/limits.h"
+#include "server/log.h"
 #include "server/tls.h"
 
 #if defined(CPPHTTPLIB_ZLIB_SUPPORT) || defined(CPPHTTPLIB_BROTLI_SUPPORT) || \
@@ -28,11 +27,6 @@ using Handled = httplib::Server::HandlerResponse;
 // This much of a refused body is read and dropped, since many clients send all of it before they
 // look for an answer.
 constexpr size_t kMaxDrainedBytes = 8 * kMaxBodyBytes;
-
-spdlog::logger& Log() {
-  static spdlog::logger logger("http", std::make_shared<spdlog::sinks::stderr_sink_mt>());
-  return logger;
-}
 
 // For faults in the HTTP itself, of which the library gives only the status.
 ApiError ProtocolError(int status) {

@@ -1,16 +1,12 @@
 #include "server/prompt.h"
 
+#include <algorithm>
+
 #include "oblivious/mask.h"
 #include "server/chat_request.h"
 
 namespace sordino {
 namespace {
-
-template <typename T>
-ApiResult<const T*> Require(const Result<const T*>& part, const char* param) {
-  if (part.ok()) return *part;
-  return Unsupported(param, "cannot be used with this model: " + part.error().message);
-}
 
 size_t CountBytes(const json::Object& members);
 
@@ -40,21 +36,35 @@ size_t CountBytes(const Chat& chat) {
   return bytes;
 }
 
-}  // namespace
-
-ApiResult<std::vector<Token>> ReadChatPrompt(const Fields& body, const ServedModel& model,
-                                             const SizeCheck& check) {
-  SORDINO_ASSIGN(Chat chat, ReadChat(body));
-  SORDINO_ASSIGN(const ChatTemplate* chat_template, Require(model.chat_template, "messages"));
-  SORDINO_ASSIGN(const Encoder* encoder, Require(model.encoder, "messages"));
-  SORDINO_TRY(check(CountBytes(chat), chat.messages.size()));
-  Result<std::vector<Token>> tokens = ChatPrompt(*chat_template, *encoder, std::move(chat));
-  if (!tokens.ok()) return BadField("messages", "cannot be rendered: " + tokens.error().message);
-  return *std::move(tokens);
+bool HasPublicPart(const Chat& chat) {
+  return std::ranges::any_of(chat.messages, [](const ChatMessage& message) {
+    return std::ranges::count(message.parts, Origin::kPublic, &ChatPart::origin) > 0;
+  });
 }
 
-ApiResult<std::vector<Token>> ReadRawPrompt(const Fields& body, const ServedModel& model,
-                                            const SizeCheck& check) {
+Prompt Encode(const Encoder& encoder, RenderedChat text, SecretView literal, bool keeps_text) {
+  if (!keeps_text) return {encoder.Encode(text.text, literal)};
+  Encoding encoding = encoder.EncodeWithOffsets(text.text, literal);
+  return {encoding.tokens, std::move(text), std::move(encoding)};
+}
+
+}  // namespace
+
+ApiResult<Prompt> ReadChatPrompt(const Fields& body, Share share, const ServedModel& model,
+                                 const SizeCheck& check) {
+  SORDINO_ASSIGN(Chat chat, ReadChat(body));
+  if (!model.chat_template)
+    return Unsupported("messages", "cannot be used with this model: it has no chat template");
+  SORDINO_TRY(check(CountBytes(chat), chat.messages.size()));
+  const bool keeps_text =
+      share >= Share::kOwn || (share == Share::kDeclared && HasPublicPart(chat));
+  const Result<RenderedChat> text = RenderChat(*model.chat_template, std::move(chat));
+  if (!text.ok()) return BadField("messages", "cannot be rendered: " + text.error().message);
+  return Encode(model.encoder, *text, text->origins, keeps_text);
+}
+
+ApiResult<Prompt> ReadRawPrompt(const Fields& body, Share share, const ServedModel& model,
+                                const SizeCheck& check) {
   const json::Value* prompt = body.Find("prompt");
   if (!prompt) return body.Missing("prompt");
   if (const auto* batch = prompt->As<json::Array>();
@@ -64,14 +74,17 @@ ApiResult<std::vector<Token>> ReadRawPrompt(const Fields& body, const ServedMode
     prompt = &batch->front();
   }
   const auto* text = prompt->As<SecretText>();
-  if (!text) return ReadTokenIds("prompt", *prompt, model.engine.vocabulary_size());
+  if (!text) {
+    SORDINO_ASSIGN(auto ids, ReadTokenIds("prompt", *prompt, model.engine.vocabulary_size()));
+    return Prompt{std::move(ids)};
+  }
 
   SORDINO_ASSIGN(const bool adds_tokens, body.Bool("add_special_tokens", true));
-  SORDINO_ASSIGN(const Encoder* encoder, Require(model.encoder, "prompt"));
   SORDINO_TRY(check(text->size(), 0));
-  std::vector<Token> tokens = encoder->Encode(*text);
-  if (adds_tokens) encoder->AddSpecialTokens(tokens);
-  return tokens;
+  const SecretText origins(text->size(), static_cast<uint8_t>(Origin::kUser));
+  Prompt result = Encode(model.encoder, {*text, origins}, {}, share >= Share::kOwn);
+  if (adds_tokens) result.leading_tokens = model.encoder.AddSpecialTokens(result.tokens);
+  return result;
 }
 
 ApiResult<std::vector<Token>> ReadTokenIds(std::string_view name, const json::Value& value,

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "base/result.h"
+#include "detect/load.h"
 #include "engine/engine.h"
 #include "tokenizer/detokenizer.h"
 #include "tokenizer/encoder.h"
@@ -19,11 +19,11 @@ struct ServedModel {
   std::vector<std::string> names;
   Engine& engine;
   const Detokenizer& detokenizer;
-  // Each of these is the thing, or why there is none. A request that needs it gets a 400 with that
-  // reason. Prompts of token ids need neither.
-  Result<const Encoder*> encoder;
-  Result<const ChatTemplate*> chat_template;
+  const Encoder& encoder;
+  const ChatTemplate* chat_template;  // Null if the model has none.
   Sampling default_sampling;
+  Detectors detectors = {};
+  Token placeholder = {};  // Stands for each masked span in the clean room.
 };
 
 }  // namespace sordino

@@ -19,8 +19,9 @@ ApiResult<HttpResponse> Tokenize(HttpRequest& request, const ServedModel& model)
     return BadField(is_chat ? "messages" : "prompt",
                     fmt::format("must not be over {} bytes", kMaxTokenizeBytes));
   };
-  SORDINO_ASSIGN(const std::vector<Token> tokens,
-                 is_chat ? ReadChatPrompt(body, model, check) : ReadRawPrompt(body, model, check));
+  const auto read = is_chat ? ReadChatPrompt : ReadRawPrompt;
+  SORDINO_ASSIGN(const Prompt prompt, read(body, Share::kNone, model, check));
+  const std::vector<Token>& tokens = prompt.tokens;
   SecretText json;
   json << fmt::format(R"({{"count":{},"max_model_len":{},"tokens":)", tokens.size(),
                       model.engine.max_context())

@@ -3,9 +3,8 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <span>
 
-#include "engine/request.h"
+#include "engine/generation.h"
 
 namespace sordino {
 
@@ -17,12 +16,14 @@ struct Usage {
   size_t completion_tokens = 0;
 };
 
-inline Usage PromptUsage(std::span<const Source> sources) {
+inline Usage PromptUsage(const Generation& generation) {
+  const std::vector<Source>& sources = generation.sources();
+  const size_t repaired = generation.repaired_tokens();
   const auto count = [&](Source source) -> size_t { return std::ranges::count(sources, source); };
   return {.prompt_tokens = sources.size(),
-          .cached_tokens = count(Source::kPrefix) + count(Source::kShared),
+          .cached_tokens = count(Source::kPrefix) + count(Source::kShared) - repaired,
           .shared_tokens = count(Source::kShared) + count(Source::kRecomputed),
-          .recomputed_tokens = count(Source::kRecomputed)};
+          .recomputed_tokens = count(Source::kRecomputed) + repaired};
 }
 
 }  // namespace sordino

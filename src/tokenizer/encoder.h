@@ -11,6 +11,16 @@
 
 namespace sordino {
 
+// Tokens, and the bytes of the input that each stands for: from begins[i] up to ends[i].
+//
+// No span is empty, together they cover the input, and both lists never fall. Neighbours overlap
+// only where the encoder made more bytes than it was given: a space before the text, or a character
+// that NFC lengthened. Bytes that it dropped count to the token before them.
+struct Encoding {
+  std::vector<Token> tokens;
+  std::vector<Secret<uint32_t>> begins, ends;
+};
+
 // Thread-safe.
 class Encoder {
  public:
@@ -26,9 +36,11 @@ class Encoder {
   //
   // Reveals: the number of bytes and of tokens.
   virtual std::vector<Token> Encode(SecretView text, SecretView literal = {}) const = 0;
+  virtual Encoding EncodeWithOffsets(SecretView text, SecretView literal = {}) const = 0;
 
-  // Adds what the post-processor adds around a lone text, such as a BOS token.
-  virtual void AddSpecialTokens(std::vector<Token>& tokens) const = 0;
+  // Adds what the post-processor adds around a lone text, such as a BOS token. Returns how many it
+  // put in front.
+  virtual size_t AddSpecialTokens(std::vector<Token>& tokens) const = 0;
 };
 
 }  // namespace sordino

@@ -102,9 +102,10 @@ Encoding ScanEncoder::EncodeWithOffsets(SecretView text, SecretView literal) con
   return {std::move(tokens), std::move(begins), std::move(ends)};
 }
 
-void ScanEncoder::AddSpecialTokens(std::vector<Token>& tokens) const {
+size_t ScanEncoder::AddSpecialTokens(std::vector<Token>& tokens) const {
   tokens.insert(tokens.begin(), pipeline_.ids_before.begin(), pipeline_.ids_before.end());
   tokens.insert(tokens.end(), pipeline_.ids_after.begin(), pipeline_.ids_after.end());
+  return pipeline_.ids_before.size();
 }
 
 size_t ScanEncoder::table_bytes() const {

@@ -14,16 +14,6 @@
 
 namespace sordino {
 
-// Tokens, and the bytes of the input that each stands for: from begins[i] up to ends[i].
-//
-// No span is empty, together they cover the input, and both lists never fall. Neighbours overlap
-// only where the encoder made more bytes than it was given: a space before the text, or a character
-// that NFC lengthened. Bytes that it dropped count to the token before them.
-struct Encoding {
-  std::vector<Token> tokens;
-  std::vector<Secret<uint32_t>> begins, ends;
-};
-
 // Thread-safe. Texts must be under a gigabyte.
 class ScanEncoder final : public Encoder {
  public:
@@ -31,10 +21,8 @@ class ScanEncoder final : public Encoder {
                                                       size_t threads);
 
   std::vector<Token> Encode(SecretView text, SecretView literal) const override;
-  void AddSpecialTokens(std::vector<Token>& tokens) const override;
-
-  // Reveals: what Encode does.
-  Encoding EncodeWithOffsets(SecretView text, SecretView literal = {}) const;
+  size_t AddSpecialTokens(std::vector<Token>& tokens) const override;
+  Encoding EncodeWithOffsets(SecretView text, SecretView literal = {}) const override;
 
   // Less the Unicode tables, which all encoders share.
   size_t table_bytes() const;

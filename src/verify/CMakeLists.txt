@@ -1,1 +1,1 @@
-sordino_library(verify sordino_server sordino_cache sordino_model ${CMAKE_DL_LIBS})
+sordino_library(verify sordino_server sordino_engine ${CMAKE_DL_LIBS})

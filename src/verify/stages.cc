@@ -3,6 +3,7 @@
 #include "verify/model_stages.h"
 #include "verify/reply_stages.h"
 #include "verify/request_stages.h"
+#include "verify/sharing_stages.h"
 
 namespace sordino::verify {
 
@@ -18,6 +19,10 @@ std::vector<StageEntry> AllStages(const Subject& subject) {
       {"large table look-up", LargeLookUp},
       {"cache fingerprints", Fingerprints},
       {"retriever filter", Retrieving},
+      {"rule detectors", RuleDetectors},
+      {"masks and units", MasksAndUnits},
+      {"hidden repair", [] { return HiddenRepair(kPlainModel); }},
+      {"hidden repair, 16-bit KV", [] { return HiddenRepair(kWindowedModel); }},
       {"embedding", Embedding},
       {"forward pass, int8", [] { return ForwardPass(kInt8, kPlainModel); }},
       {"forward pass, int8, 16-bit KV", [] { return ForwardPass(kInt8, kWindowedModel); }},

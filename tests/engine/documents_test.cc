@@ -4,10 +4,6 @@
 namespace sordino {
 namespace {
 
-size_t Matched(const Reply& reply) {
-  return reply.Count(Source::kShared) + reply.Count(Source::kRecomputed);
-}
-
 std::vector<Token> Quoting(std::span<const Token> text, uint32_t seed = 1) {
   return Join(RandomTokens(21, seed), text, RandomTokens(6, 2));
 }
@@ -33,7 +29,7 @@ TEST(Documents, APromptMayBeNothingButDocumentsInANewOrder) {
   engine.Publish("xyz", Join(parts[0], parts[1], parts[2]));
   const std::vector<Token> prompt = Join(parts[1], parts[0], parts[2]);
   const Reply reply = engine.Send(kAlice, prompt);
-  EXPECT_EQ(Matched(reply), 600);
+  EXPECT_EQ(reply.matched(), 600);
   EXPECT_GT(reply.cached(), 400);
   EXPECT_EQ(reply.sources.back(), Source::kRecomputed);
   const Reply cold = engine.Cold(prompt);
@@ -58,19 +54,19 @@ TEST(Documents, OnlyItsAudienceReusesOne) {
   TestEngine engine;
   const std::vector<Token> text = RandomTokens(100, 14);
   engine.Publish({"text", kBob, "1"}, text);
-  EXPECT_EQ(Matched(engine.Send(kBob, Quoting(text))), 100);
-  EXPECT_EQ(Matched(engine.Send(kMallory, Quoting(text))), 0);
+  EXPECT_EQ(engine.Send(kBob, Quoting(text)).matched(), 100);
+  EXPECT_EQ(engine.Send(kMallory, Quoting(text)).matched(), 0);
 }
 
 TEST(Documents, AReplacedOrWithdrawnOneLeavesNoKvBehind) {
   TestEngine engine;
   const std::array texts = {RandomTokens(100, 15), RandomTokens(100, 16)};
   engine.Publish({"text", {}, "old"}, texts[0]);
-  EXPECT_EQ(Matched(engine.Send(kAlice, Quoting(texts[0]))), 100);
+  EXPECT_EQ(engine.Send(kAlice, Quoting(texts[0])).matched(), 100);
 
   engine.Publish({"text", {}, "new"}, texts[1]);
   EXPECT_EQ(engine.Send(kAlice, Quoting(texts[0])).steps, engine.Cold(Quoting(texts[0])).steps);
-  EXPECT_EQ(Matched(engine.Send(kBob, Quoting(texts[1]))), 100);
+  EXPECT_EQ(engine.Send(kBob, Quoting(texts[1])).matched(), 100);
 
   EXPECT_TRUE(engine->Withdraw("text"));
   EXPECT_FALSE(engine->Withdraw("text"));
@@ -89,7 +85,7 @@ TEST(Documents, OneLongerThanTheContextIsReusedInPieces) {
   TestEngine engine;
   const std::vector<Token> text = RandomTokens(3000, 18);
   engine.Publish("text", text);
-  EXPECT_EQ(Matched(engine.Send(kAlice, Quoting(std::span(text).subspan(1600, 900)))), 900);
+  EXPECT_EQ(engine.Send(kAlice, Quoting(std::span(text).subspan(1600, 900))).matched(), 900);
 }
 
 TEST(Documents, OneThatIsTooShortOrTooLongChangesNothing) {
@@ -97,15 +93,15 @@ TEST(Documents, OneThatIsTooShortOrTooLongChangesNothing) {
   engine.Publish("text", RandomTokens(100, 19));
   EXPECT_FALSE(engine->Publish({"text", {}, "short"}, RandomTokens(31, 20)).ok());
   EXPECT_FALSE(engine->Publish({"text", {}, "long"}, RandomTokens(20'000, 21)).ok());
-  EXPECT_EQ(Matched(engine.Send(kAlice, Quoting(RandomTokens(100, 19)))), 100);
+  EXPECT_EQ(engine.Send(kAlice, Quoting(RandomTokens(100, 19))).matched(), 100);
 }
 
 TEST(Documents, LongRopeReusesInBothRanges) {
   TestEngine engine({.model = {kPhi35}, .budget = {5000, 320, 600}});
   const std::vector<Token> text = RandomTokens(300, 22);
   engine.Publish("text", text);
-  EXPECT_EQ(Matched(engine.Send(kAlice, Quoting(text))), 300);
-  EXPECT_EQ(Matched(engine.Send(kAlice, Join(RandomTokens(4000, 23), Quoting(text)))), 300);
+  EXPECT_EQ(engine.Send(kAlice, Quoting(text)).matched(), 300);
+  EXPECT_EQ(engine.Send(kAlice, Join(RandomTokens(4000, 23), Quoting(text))).matched(), 300);
 }
 
 }  // namespace

@@ -20,10 +20,12 @@ struct Reply {
   // Each step's token and its logprob.
   std::vector<std::pair<uint32_t, float>> steps;
   std::vector<Source> sources;
+  size_t repaired = 0;
   std::optional<Finish> finish;
 
   size_t Count(Source source) const { return std::ranges::count(sources, source); }
   size_t cached() const { return Count(Source::kPrefix) + Count(Source::kShared); }
+  size_t matched() const { return Count(Source::kShared) + Count(Source::kRecomputed); }
 };
 
 inline Step NextStep(Generation& generation) {
@@ -38,6 +40,7 @@ inline Reply Collect(Generation& generation) {
     reply.finish = step.finish;
   }
   reply.sources = generation.sources();
+  reply.repaired = generation.repaired_tokens();
   return reply;
 }
 
@@ -59,6 +62,7 @@ struct EngineSetup {
   CacheBudget budget = {1024, 256, 600};
   size_t tenants = 3;
   std::optional<double> recompute = {};
+  SharingRules sharing = {};
 };
 
 class TestEngine {
@@ -66,7 +70,7 @@ class TestEngine {
   explicit TestEngine(const EngineSetup& setup = {})
       : engine_(StartEngine(NewTinyDecoder(setup.model, setup.budget.pages()),
                             {setup.budget, setup.tenants, kTinyTokens, RandomTokens(5, 999),
-                             setup.recompute, 20})) {}
+                             setup.recompute, 20, setup.sharing})) {}
 
   Engine* operator->() { return engine_.get(); }
 
@@ -78,11 +82,15 @@ class TestEngine {
     return Send(Greedy(kAlice, std::move(prompt), max_tokens, CacheMode::kOff));
   }
 
+  void AwaitEncoding() {
+    Await([&] { return engine_->Load().pending_segments == 0; });
+  }
+
   // Returns once it is ready.
   void Publish(DocumentInfo info, std::vector<Token> tokens) {
     const Status status = engine_->Publish(std::move(info), std::move(tokens));
     ASSERT_TRUE(status.ok()) << status.error().message;
-    Await([&] { return engine_->Load().pending_segments == 0; });
+    AwaitEncoding();
   }
   void Publish(const std::string& id, std::vector<Token> tokens) {
     Publish({id, {}, id}, std::move(tokens));

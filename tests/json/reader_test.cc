@@ -35,7 +35,7 @@ Plain ToPlain(const Value& value) {
 }
 
 std::string RandomString(std::mt19937& random) {
-  static const std::vector<std::string> kPieces = {
+  static const std::vector<std::string> pieces = {
       "a",       "u",       "0041",    " ",       "é",       "水",      "𓆏",      "[1,2]",
       "\\\\",    "\\\"",    "\\/",     "\\b",     "\\f",     "\\n",     "\\r",    "\\t",
       "\\u0000", "\\u007f", "\\u0080", "\\u07FF", "\\u0800", "\\u0022", "\\uffff"};
@@ -49,17 +49,17 @@ std::string RandomString(std::mt19937& random) {
         text += fmt::format("\\u{:X}\\u{:x}", 0xD800 + random() % 1024, 0xDC00 + random() % 1024);
         break;
       default:
-        text += kPieces[random() % kPieces.size()];
+        text += pieces[random() % pieces.size()];
     }
   }
   return text + '"';
 }
 
 std::string RandomJson(std::mt19937& random, int depth) {
-  static const std::vector<std::string> kScalars = {"null", "true", "false", "0",
-                                                    "17",   "-3",   "2.5",   "1E+3"};
+  static const std::vector<std::string> scalars = {"null", "true", "false", "0",
+                                                   "17",   "-3",   "2.5",   "1E+3"};
   const size_t kind = random() % (depth > 0 ? 5 : 2);
-  if (kind == 0) return kScalars[random() % kScalars.size()];
+  if (kind == 0) return scalars[random() % scalars.size()];
   if (kind == 1) return RandomString(random);
   std::string items;
   for (size_t count = random() % 5; count > 0; --count) {

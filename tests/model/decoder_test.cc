@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 
 #include <cmath>
+#include <numeric>
 #include <random>
 
 #include "model/sequence.h"
@@ -78,6 +79,60 @@ TEST(Decoder, ScatteredPositionsGiveWhatARunOfThemGives) {
   EXPECT_EQ(PeekAll(decoder->ReadLogits(1)), whole);
 }
 
+// Spoils some positions' KV, and computes them again without saying which they are.
+std::vector<float> RepairInSecret(Decoder& decoder, const TestSequence& sequence) {
+  const std::vector<uint32_t> spoilt = {20, 21, 22, 23, 24, 47, 48, 90, 131, 147};
+  Batch batch;
+  for (const uint32_t position : spoilt) {
+    decoder.MoveKv({sequence.pages, 3}, {sequence.pages, position}, 1, RopeRange::kShort);
+    batch.tokens.push_back(sequence.tokens[position]);
+    batch.positions.push_back(148);
+  }
+  const std::vector<Secret<uint32_t>> positions = Classify(spoilt);
+  batch.sequences.push_back({.pages = sequence.pages,
+                             .rows = spoilt.size(),
+                             .hidden_positions = positions,
+                             .first_hidden = 18});
+  const std::vector<float> before = sequence.Run(decoder, 149, 150);
+  decoder.Forward(batch);
+  return before;
+}
+
+TEST(Decoder, RowsAtHiddenPositionsGiveWhatOpenOnesGive) {
+  ForEachCpuClass([] {
+    for (const TinyModel& model : {TinyModel{}, TinyModel{kGemma3, WeightFormat::kF32},
+                                   TinyModel{kQwen2, WeightFormat::kF32}}) {
+      const auto decoder = NewTinyDecoder(model, 10);
+      const TestSequence sequence(RandomTokens(150, 4), 0);
+      const std::vector<float> whole = sequence.Run(*decoder, 0, 150);
+      EXPECT_GT(Distance(RepairInSecret(*decoder, sequence), whole), 0.05);
+      EXPECT_LT(Distance(sequence.Run(*decoder, 149, 150), whole), 0.005);
+    }
+  });
+}
+
+TEST(Decoder, WatchedAttentionSumsToOneForEachHeadWhateverTheBatches) {
+  ForEachCpuClass([] {
+    const auto decoder = NewTinyDecoder({}, 20);
+    const TestSequence sequence(RandomTokens(300, 4), 0);
+    const auto watch = [&](size_t step) {
+      std::vector<Secret<uint32_t>> attention(300);
+      for (size_t first = 0; first < 300; first += step) {
+        Batch batch;
+        sequence.AddTo(batch, first, first + step);
+        batch.sequences[0].attention = attention;
+        batch.sequences[0].first_watched = 290;
+        decoder->Forward(batch);
+      }
+      return PeekAll(attention);
+    };
+    const std::vector<uint32_t> attention = watch(300);
+    EXPECT_EQ(watch(3), attention);
+    // Ten rows of four heads, in the first of two layers.
+    EXPECT_NEAR(std::reduce(attention.begin(), attention.end()) / kAttentionUnit, 40, 0.2);
+  });
+}
+
 // First-layer KV depends only on a token and its position, so with one layer a move is exact.
 TEST(Decoder, MovedKeysMatchFreshOnes) {
   for (const std::string_view family : kTinyFamilies) {
@@ -119,6 +174,13 @@ TEST(DecoderTaint, NoBranchOrAddressDependsOnTokens) {
       EXPECT_TRUE(IsTainted(decoder->ReadLogits(1)));
     }
   });
+}
+
+TEST(DecoderTaint, NoBranchOrAddressDependsOnHiddenPositions) {
+  const auto decoder = NewTinyDecoder({kGemma3}, 10);
+  const TestSequence sequence(RandomTokens(150, 4), 0);
+  sequence.Run(*decoder, 0, 150);
+  EXPECT_EQ(CountLeaks([&] { RepairInSecret(*decoder, sequence); }), 0);
 }
 
 TEST(DecoderTaint, AnOrdinaryEmbeddingLookUpIsCaught) {

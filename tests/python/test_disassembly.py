@@ -9,14 +9,17 @@ from bench.probe import BIN
 # Functions that may divide where no trace shows it, by a pattern of their names.
 PUBLIC_DIVISIONS = {
     r"ParseModelConfig|PackAll|Packer::|PlanMix|tokenizer::.*::Build\(|ScanDetokenizer::Scan"
-    r"|Runtime::Load|DivideCache|AvailableCores|hub::": "loading, before any request",
+    r"|Runtime::Load|DivideCache|AvailableCores|hub::|bert::FetchConfig|Loader::"
+    r"|Classifier::Classifier": "loading, before any request",
+    r"Classifier::Logits": "the number of word pieces, cut into windows",
     r"ParallelFor|Scheduler::DivideRows|Library::Publish|ReadPromptAndLength"
     r"|CpuDevice::(NewKvStore|PageBytes|Warm)": "counts of threads, rows, tokens, pages and bytes",
-    r"PrefixCache::": "rooms' sizes, and buckets of fingerprints, which are declassified",
+    r"PrefixCache::|SegmentPool::|Sightings::"
+    r"|Chains::": "rooms' sizes, and buckets of fingerprints, which are declassified",
     r"jinja::.*::(Range|SliceOf)\(": "a template's numbers, which are declassified",
     r"Importer::Convert|Arena::TakeSpareBytes|_Map_base<void const\*": "buckets of addresses",
     r"__rotate<.*jinja::Entry": "sorting, by comparisons that are declassified",
-    r"verify::(?!.*Planted)|OrdinaryTokenizer|ShowHostView": "they serve no request",
+    r"verify::(?!.*Planted)|OrdinaryTokenizer|ShowHostView|audit::": "they serve no request",
 }
 
 

@@ -79,6 +79,14 @@ def test_unsupported_model_before_its_weights(model, changes, cause):
     assert cause in refusal(without_weights(model, **changes))
 
 
+def test_unsupported_tokenizer_or_template_before_the_weights(model):
+    (without_weights(model) / "chat_template.jinja").write_text("{{ messages | wordwrap }}")
+    assert "wordwrap" in refusal(model)
+    file = model / "tokenizer.json"
+    file.write_text(json.dumps(json.loads(file.read_text()) | {"normalizer": {"type": "NFKC"}}))
+    assert "NFKC" in refusal(model)
+
+
 def test_model_too_large_for_memory(model):
     line = refusal(without_weights(model, hidden_size=2**20, intermediate_size=2**22))
     assert "TiB of memory" in line

@@ -28,6 +28,10 @@ Secret<T> ClassifyOne(T value) {
 }  // namespace
 
 std::vector<Token> FakeTokenizer::Encode(SecretView text, SecretView literal) const {
+  return EncodeWithOffsets(text, literal).tokens;
+}
+
+Encoding FakeTokenizer::EncodeWithOffsets(SecretView text, SecretView literal) const {
   encoded_bytes += text.size();
   std::vector<Token> tokens(text.begin(), text.end());
   SecretText keep(text.size(), 1);
@@ -43,11 +47,17 @@ std::vector<Token> FakeTokenizer::Encode(SecretView text, SecretView literal) co
     }
   }
   tokens.resize(Peek(ct::Compact(tokens, keep)));
-  return tokens;
+  std::vector<Secret<uint32_t>> borders;
+  for (uint32_t i = 0; i <= text.size(); ++i) borders.emplace_back(i);
+  keep.emplace_back(1);
+  ct::Compact(borders, keep);
+  borders.resize(tokens.size() + 1);
+  return {tokens, {borders.begin(), borders.end() - 1}, {borders.begin() + 1, borders.end()}};
 }
 
-void FakeTokenizer::AddSpecialTokens(std::vector<Token>& tokens) const {
+size_t FakeTokenizer::AddSpecialTokens(std::vector<Token>& tokens) const {
   tokens.insert(tokens.begin(), Token(kBos));
+  return 1;
 }
 
 PaddedText FakeTokenizer::Decode(std::span<const Token> tokens, SpecialTokens special) const {
@@ -137,7 +147,8 @@ EngineLoad FakeEngine::Load() const {
 
 FakeModel::FakeModel()
     : chat_template(*ChatTemplate::Parse(kTemplate, {{"bos_token", "<s>"}})),
-      served{{"tiny", "acme/tiny"}, engine, tokenizer, &tokenizer, &chat_template, {}} {
+      served{{"tiny", "acme/tiny"}, engine, tokenizer, tokenizer, &chat_template, {}, {}, '#'} {
+  served.detectors = *LoadDetectors({}, false, 1, {});
   served.default_sampling.temperature = 0.5;
 }
 

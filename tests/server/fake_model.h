@@ -19,7 +19,8 @@ enum : uint32_t { kBos = 256, kStart, kEnd, kGo, kHa, kLt, kNowhere, kVocabulary
 class FakeTokenizer final : public Encoder, public Detokenizer {
  public:
   std::vector<Token> Encode(SecretView text, SecretView literal) const override;
-  void AddSpecialTokens(std::vector<Token>& tokens) const override;
+  Encoding EncodeWithOffsets(SecretView text, SecretView literal) const override;
+  size_t AddSpecialTokens(std::vector<Token>& tokens) const override;
   size_t vocabulary_size() const override { return kVocabularySize; }
   size_t max_token_bytes() const override { return 8; }
   bool strips_leading_space() const override { return strips; }

@@ -152,16 +152,16 @@ TEST_F(AdminPort, PublishesListsAndWithdraws) {
   EXPECT_EQ(put, expected);
   EXPECT_EQ(Spell(model.engine.state()->published), "a<s>");
 
-  Accepted(Admin("PUT", "/documents/z", R"({"text":"Only ours","tenant":"bolt"})"));
+  Accepted(Admin("PUT", "/documents/z", R"({"text":"Only ours","tenant":"acme"})"));
   {
     const auto state = model.engine.state();
-    EXPECT_EQ(state->documents["z"].info.audience, TenantId{1});
+    EXPECT_EQ(state->documents["z"].info.audience, TenantId{0});
     state->documents["z"].state = DocumentState::kFailed;
     state->documents["z"].failure = "no room";
   }
   const Json other = Accepted(Admin("GET", "/documents/z"));
   EXPECT_EQ(Json({other["public"], other["tenant"], other["state"], other["error"]}),
-            Json({false, "bolt", "failed", "no room"}));
+            Json({false, "acme", "failed", "no room"}));
   EXPECT_EQ(Accepted(Admin("GET", "/documents"))["data"], Json::array({put, other}));
 
   EXPECT_EQ(Accepted(Admin("DELETE", "/documents/z"))["deleted"], true);
@@ -173,7 +173,8 @@ TEST_F(AdminPort, RefusesABadDocument) {
   for (const char* body :
        {R"({"text":"Some text"})", R"({"text":"Some text","public":false})", R"({"public":true})",
         R"({"text":"Some text","public":true,"tenant":"acme"})",
-        R"({"text":"Some text","tenant":"nobody"})", R"({"text":"S","public":true})", "text"}) {
+        R"({"text":"Some text","tenant":"nobody"})", R"({"text":"Some text","tenant":"bolt"})",
+        R"({"text":"S","public":true})", "text"}) {
     Refused(Admin("PUT", "/documents/d", body));
   }
   for (const std::string& id : {std::string("a%0Ab"), std::string(kMaxDocumentIdBytes + 1, 'd')}) {

@@ -221,12 +221,9 @@ TEST_F(Requests, ThatCannotFitAreNotTokenized) {
 }
 
 TEST_F(Requests, LearnWhatTheModelLacks) {
-  model.served.chat_template = Error{"it has no chat template"};
+  model.served.chat_template = nullptr;
   EXPECT_TRUE(Contains(Refused(Ask(kChat)).dump(), "it has no chat template"));
   Accepted(Ask(kText));
-  model.served.encoder = Error{"its normalizer is not supported"};
-  EXPECT_TRUE(Contains(Refused(Ask(kText)).dump(), "its normalizer"));
-  Accepted(Ask(kText, R"("prompt":[1])"));
 }
 
 TEST_F(Requests, TokenizeAndDetokenize) {

@@ -56,7 +56,8 @@ class ServerTaint : public testing::Test {
   ServerTaint() { model.engine.state()->script = {0xC3, 0xA9, '"', 'A', kHa, kLt, kNowhere}; }
 
   CompletionRequest Read(Api api, const char* body) const {
-    return *ReadCompletionRequest(Fields(*json::Parse(Classify(body))), api, model.served);
+    return *ReadCompletionRequest(Fields(*json::Parse(Classify(body))), api, Share::kDetected,
+                                  model.served);
   }
 
   unsigned LeaksOfCompleting(Api api, const char* body, const ServedModel& served) {
@@ -64,7 +65,7 @@ class ServerTaint : public testing::Test {
     const unsigned leaks = CountLeaks([&] {
       Posted request(body);
       const HttpResponse response =
-          *Complete(request, api, TenantId{0}, Share::kDeclared, served, metrics);
+          *Complete(request, api, {{}, {}, Share::kDetected}, served, metrics);
       sent = response.body;
       if (response.stream) {
         response.stream([&](std::string_view bytes) { return !sent.append(bytes).empty(); });
@@ -123,7 +124,7 @@ TEST_F(ServerTaint, AWholeCompletion) {
   for (const auto& [api, body] : kBodies) EXPECT_EQ(LeaksOfCompleting(api, body, model.served), 0);
 
   const LeakyDetokenizer leaky;
-  const ServedModel control{{"tiny"}, model.engine, leaky, Error{}, Error{}, {}};
+  const ServedModel control{{"tiny"}, model.engine, leaky, model.tokenizer, nullptr, {}};
   EXPECT_GT(LeaksOfCompleting(Api::kText, R"({"prompt": [1], "max_tokens": 1})", control), 0);
 }
 

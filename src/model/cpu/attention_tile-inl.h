@@ -33,6 +33,11 @@ struct Query {
   float* totals;       // The weighted sum of values: [width].
   SpanScale rounding;  // Its scale leads from a product to a power of two.
   float highest;       // Of the scores so far. Totals and denominator are relative to it.
+  // It sees the keys from `first_seen` to `last_seen`, which may be secret. Then `is_hidden` is
+  // set, and `first_key` and `last_key` only bound them.
+  int32_t first_seen;
+  int32_t last_seen;
+  bool is_hidden;
   size_t first_key;
   size_t last_key;
 };
@@ -62,7 +67,9 @@ class AttentionTile {
     // All the queries see all the keys from `plain` to `plain_end`.
     const size_t plain = RoundUp(std::max(last.first_key, base) - base, kStepKeys);
     const size_t plain_end = (std::max(queries->last_key + 1, base) - base) / kStepKeys * kStepKeys;
-    const auto is_plain = [=](size_t key) { return key >= plain && key < plain_end; };
+    const auto is_plain = [=](size_t key) {
+      return !queries->is_hidden && key >= plain && key < plain_end;
+    };
 
     for (size_t row = 0; row < kRows; ++row) highest_[row] = hn::Set(kF, kNoScore);
     for (size_t key = first; key < end; key += kStepKeys) {
@@ -94,6 +101,21 @@ class AttentionTile {
     if (column < width_) Accumulate<kRows, 2>(queries, block, first, end, column);
   }
 
+  // For a query that has been through all its blocks: adds its attention to this block's keys.
+  void Tally(const Query& query, KeyBlock block, Ints (&sums)[kBlockKeys / kLanes]) {
+    const Floats unit = hn::Div(hn::Set(kF, kAttentionUnit), hn::SumOfLanes(kF, query.denominator));
+    for (size_t key = 0; key < kBlockKeys; key += kTileVectors * kLanes) {
+      Score<1, true>(&query, block, key);
+    }
+    for (size_t key = 0; key < kBlockKeys; key += kLanes) {
+      const float* inverse_scales = block.pages[key / kPageTokens]->value_inverse_scales;
+      const Floats weight = Exp2(hn::Sub(scores_[0][key / kLanes], hn::Set(kF, query.highest)));
+      const Floats share = hn::Mul(weight, hn::Load(kF, inverse_scales + key % kPageTokens));
+      sums[key / kLanes] = hn::Add(
+          sums[key / kLanes], RoundedProduct(IfSeen(query, block.first_key + key, share, 0), unit));
+    }
+  }
+
  private:
   static constexpr size_t kStepKeys = 4 * kLanes;
 
@@ -101,10 +123,9 @@ class AttentionTile {
   static HWY_INLINE Floats IfSeen(const Query& query, size_t first_key, Floats value,
                                   float otherwise) {
     const Ints keys = hn::Iota(kI, static_cast<int32_t>(first_key));
-    const auto unseen = hn::Or(hn::Lt(keys, hn::Set(kI, static_cast<int32_t>(query.first_key))),
-                               hn::Gt(keys, hn::Set(kI, static_cast<int32_t>(query.last_key))));
-    Pin(value);
-    return hn::IfThenElse(hn::RebindMask(kF, unseen), hn::Set(kF, otherwise), value);
+    const auto unseen = hn::Or(hn::Lt(keys, hn::Set(kI, query.first_seen)),
+                               hn::Gt(keys, hn::Set(kI, query.last_seen)));
+    return Choose(hn::RebindMask(kF, unseen), hn::Set(kF, otherwise), value);
   }
 
   template <size_t kRows, bool kMasked>

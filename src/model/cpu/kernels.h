@@ -20,8 +20,16 @@ void Project(Workers& workers, const PackedLinear& linear, const CpuTensor& in, 
 void AddNormed(Workers& workers, const RmsNorm& norm, const CpuTensor& in, size_t rows,
                CpuTensor& out);
 
+void AddThenNorm(Workers& workers, const LayerNorm& norm, const CpuTensor& in, size_t rows,
+                 CpuTensor& out);
+
 void StoreKv(Workers& workers, const AttentionLayer& layer, const Batch& batch,
              const Rotations& rotations, const CpuTensor& qkv, KvPages& store);
+
+// StoreKv for one sequence whose positions are hidden. Its rows start at `first_row`.
+void ScatterKv(Workers& workers, const AttentionLayer& layer, const Batch& batch,
+               const SequenceRows& sequence, size_t first_row, const Rotations& rotations,
+               const CpuTensor& qkv, KvPages& store);
 
 void MoveKv(Workers& workers, KvRange from, KvRange to, size_t tokens,
             std::span<const Rotations* const> rotations, KvPages& store);

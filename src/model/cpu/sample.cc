@@ -17,19 +17,11 @@ namespace {
 
 // A value for each token, padded to whole vectors.
 using Row = std::vector<float>;
-using FloatMask = hn::Mask<FloatTag>;
 
 constexpr float kNever = -FLT_MAX;
 
 // Ids are far below 2^24, so floats hold them exactly.
 HWY_INLINE Floats IdsAt(size_t first) { return hn::Iota(kF, static_cast<float>(first)); }
-
-// Bit by bit: a blend's mask could be folded into a load.
-HWY_INLINE Floats Choose(FloatMask mask, Floats yes, Floats no) {
-  Floats bits = hn::VecFromMask(kF, mask);
-  Pin(bits);
-  return hn::BitwiseIfThenElse(bits, yes, no);
-}
 
 // Each has the same value in every lane.
 struct Best {

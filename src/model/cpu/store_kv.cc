@@ -83,6 +83,11 @@ void StoreKv(Workers& workers, const AttentionLayer& layer, const Batch& batch,
   std::vector<Task> tasks;
   size_t row = 0;
   for (const SequenceRows& sequence : batch.sequences) {
+    if (!sequence.hidden_positions.empty()) {
+      ScatterKv(workers, layer, batch, sequence, row, rotations, qkv, store);
+      row += sequence.rows;
+      continue;
+    }
     for (size_t i = 0; i < sequence.rows; ++i) {
       const PageId page = sequence.pages[batch.positions[row] / kPageTokens];
       if (tasks.empty() || tasks.back().page != page) tasks.push_back({page, row, row});

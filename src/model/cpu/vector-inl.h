@@ -58,6 +58,13 @@ HWY_INLINE void Pin(Vector& vector) {
   asm("" : "+v"(vector.raw));
 }
 
+// Bit by bit: a blend's mask could be folded into a load.
+HWY_INLINE Floats Choose(hn::Mask<FloatTag> mask, Floats yes, Floats no) {
+  Floats bits = hn::VecFromMask(kF, mask);
+  Pin(bits);
+  return hn::BitwiseIfThenElse(bits, yes, no);
+}
+
 // The nearest integers, for magnitudes under 2^22.
 HWY_INLINE Ints RoundedProduct(Floats a, Floats b) {
   const Floats shift = hn::Set(kF, 0x1.8p23F);

@@ -1,0 +1,1 @@
+sordino_library(audit sordino_hub)

@@ -1,0 +1,73 @@
+// Segments of tenants' text, each a chain of units that is encoded in the clean room.
+//
+// A link is named by all the units from its chain's start to itself, and its KV depends on nothing
+// else. So a prompt that has those units gets KV that is a function of its own text (promise T2).
+#pragma once
+
+#include <list>
+#include <memory>
+#include <unordered_map>
+#include <vector>
+
+#include "cache/fingerprint.h"
+#include "cache/page_pool.h"
+
+namespace sordino {
+
+// Its arguments must outlive it, and it must outlive its links. Not thread-safe.
+class Chains {
+ public:
+  // One unit. It lives while it, or a later link of its chain, is held.
+  struct Link {
+    ~Link();
+
+    Chains& owner;
+    Fingerprint name;
+    std::shared_ptr<Link> before;  // Null for the first.
+    RopeRange rope_range;
+    size_t first_position;
+    std::vector<Token> tokens;  // The first link's begin with the preamble.
+    PageLease pages;            // Those that the links before it do not have.
+    size_t encoded_tokens = 0;
+    std::list<Link*>::iterator queued = {};  // Until it is encoded.
+
+    size_t end_position() const { return first_position + tokens.size(); }
+    bool is_encoded() const { return encoded_tokens == tokens.size(); }
+    // From position zero to its end.
+    std::vector<PageId> AllPages() const;
+  };
+  using Hold = std::shared_ptr<Link>;
+
+  // Some rows of one chain. It holds nothing, and its pages may be freed while it runs: whoever
+  // gets them writes them later, before reading them.
+  struct Chunk {
+    std::vector<PageId> pages;
+    Batch batch;
+    std::vector<std::pair<std::weak_ptr<Link>, size_t>> rows;  // Of each link.
+  };
+
+  Chains(PagePool& pool, std::span<const Token> preamble) : pool_(pool), preamble_(preamble) {}
+
+  size_t preamble_tokens() const { return preamble_.size(); }
+
+  // Null if there is none. It may not be encoded yet.
+  Hold Find(const Fingerprint& name) const;
+
+  // Queues a unit for encoding. `before` is null, or the link that was added last.
+  Hold Add(const Fingerprint& name, Hold before, std::span<const Token> unit, RopeRange range);
+
+  // How many links are not yet encoded.
+  size_t pending() const { return queue_.size(); }
+
+  // Needs a pending link. Run the chunk's batch and hand it to Finish before taking the next.
+  Chunk NextChunk(size_t max_rows) const;
+  void Finish(const Chunk& chunk);
+
+ private:
+  PagePool& pool_;
+  std::span<const Token> preamble_;
+  std::unordered_map<Fingerprint, std::weak_ptr<Link>, FingerprintHash> links_;
+  std::list<Link*> queue_;  // The links that are not encoded, oldest first.
+};
+
+}  // namespace sordino

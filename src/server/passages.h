@@ -1,0 +1,19 @@
+// Which of a prompt's text its tenant reuses at any position, and which it offers to others.
+#pragma once
+
+#include <vector>
+
+#include "cache/passage.h"
+#include "server/config.h"
+#include "server/prompt.h"
+#include "server/served_model.h"
+
+namespace sordino {
+
+// `prompt` has its text. The detectors read what is offered and nothing else, and if one fails,
+// that text stays private.
+//
+// Reveals: where the client's parts lie in the prompt, and what the detectors and Redact do.
+std::vector<Passage> FindPassages(const Prompt& prompt, Share share, const ServedModel& model);
+
+}  // namespace sordino

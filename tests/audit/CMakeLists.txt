@@ -1,0 +1,1 @@
+sordino_test(audit sordino_audit)
