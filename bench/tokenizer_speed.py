@@ -13,6 +13,7 @@ import textwrap
 from collections.abc import Sequence
 from pathlib import Path
 
+from bench import page
 from bench import tokenizer_reference as reference
 from bench.tokenizer_check import local_vocabularies, read_texts
 from bench.tokenizer_client import ask
@@ -54,8 +55,7 @@ def our_seconds(file: Path, texts: Sequence[str]) -> dict[str, list[float]]:
 
 
 def markdown(rows: list[dict[str, str]]) -> str:
-    lines = [list(rows[0]), ["---"] * len(rows[0]), *(list(row.values()) for row in rows)]
-    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
+    return page.table(list(rows[0]), [list(row.values()) for row in rows])
 
 
 def ratio_table(data: Path, vocabularies: Sequence[str] = VOCABULARIES) -> str:

@@ -9,10 +9,10 @@
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "oblivious/compact.cc"
 #include "base/simd.h"
+#include "oblivious/move_step-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace sordino::ct::HWY_NAMESPACE {
-namespace hn = hwy::HWY_NAMESPACE;
 
 // Each kept value moves left by the number of gaps before it, one binary digit of that distance
 // at a time, lowest first. No two values ever meet. A gap has value and distance zero. Both
@@ -22,14 +22,7 @@ void MoveLeft(uint32_t* values, uint32_t* distances, size_t count) {
   for (size_t step = 1; step < count; step *= 2) {
     const auto digit = hn::Set(d, static_cast<uint32_t>(step));
     for (size_t i = 0; i < count; i += hn::Lanes(d)) {
-      const size_t from = std::min(i + step, count);
-      const auto distance = hn::LoadU(d, distances + i);
-      const auto next_distance = hn::LoadU(d, distances + from);
-      const auto leaves = hn::VecFromMask(d, hn::TestBit(distance, digit));
-      const auto arrives = hn::VecFromMask(d, hn::TestBit(next_distance, digit));
-      const auto value = hn::AndNot(leaves, hn::LoadU(d, values + i));
-      hn::StoreU(hn::OrAnd(value, arrives, hn::LoadU(d, values + from)), d, values + i);
-      hn::StoreU(hn::OrAnd(hn::AndNot(leaves, distance), arrives, next_distance), d, distances + i);
+      MoveStep(values, distances, i, std::min(i + step, count), digit);
     }
   }
 }

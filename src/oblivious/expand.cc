@@ -10,10 +10,10 @@
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "oblivious/expand.cc"
 #include "base/simd.h"
+#include "oblivious/move_step-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace sordino::ct::HWY_NAMESPACE {
-namespace hn = hwy::HWY_NAMESPACE;
 
 // One binary digit of the distance at a time, highest first, so that no two values meet. Both
 // arrays have a vector of zeros before them.
@@ -23,14 +23,7 @@ void MoveRight(uint32_t* values, uint32_t* distances, size_t count, size_t max_d
   for (auto step = static_cast<ptrdiff_t>(std::bit_floor(max_distance)); step > 0; step /= 2) {
     const auto digit = hn::Set(d, static_cast<uint32_t>(step));
     for (auto i = static_cast<ptrdiff_t>(count) - lanes; i >= 0; i -= lanes) {
-      const ptrdiff_t from = std::max(i - step, -lanes);
-      const auto distance = hn::LoadU(d, distances + i);
-      const auto next_distance = hn::LoadU(d, distances + from);
-      const auto leaves = hn::VecFromMask(d, hn::TestBit(distance, digit));
-      const auto arrives = hn::VecFromMask(d, hn::TestBit(next_distance, digit));
-      const auto value = hn::AndNot(leaves, hn::LoadU(d, values + i));
-      hn::StoreU(hn::OrAnd(value, arrives, hn::LoadU(d, values + from)), d, values + i);
-      hn::StoreU(hn::OrAnd(hn::AndNot(leaves, distance), arrives, next_distance), d, distances + i);
+      MoveStep(values, distances, i, std::max(i - step, -lanes), digit);
     }
   }
 }

@@ -42,10 +42,11 @@ bool HasPublicPart(const Chat& chat) {
   });
 }
 
-Prompt Encode(const Encoder& encoder, RenderedChat text, SecretView literal, bool keeps_text) {
+Prompt Encode(const Encoder& encoder, const RenderedChat& text, SecretView literal,
+              bool keeps_text) {
   if (!keeps_text) return {encoder.Encode(text.text, literal)};
   Encoding encoding = encoder.EncodeWithOffsets(text.text, literal);
-  return {encoding.tokens, std::move(text), std::move(encoding)};
+  return {encoding.tokens, text, std::move(encoding)};
 }
 
 }  // namespace
