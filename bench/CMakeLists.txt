@@ -2,7 +2,7 @@
 file(GLOB sources CONFIGURE_DEPENDS probe/*.cc)
 add_executable(sordino_probe ${sources})
 target_include_directories(sordino_probe PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(sordino_probe PRIVATE sordino_model CLI11::CLI11 DNNL::dnnl OpenMP::OpenMP_CXX)
+target_link_libraries(sordino_probe PRIVATE sordino_cache sordino_model CLI11::CLI11 DNNL::dnnl OpenMP::OpenMP_CXX)
 
 # And into the encoder.
 add_executable(sordino_tokenizer_probe tokenizer_probe/main.cc)

@@ -33,11 +33,11 @@ def plot(name: str, label: str, groups: Sequence[str], bars: Mapping[str, Sequen
     return f"![{label}]({name}.svg)\n"
 
 
-def replace(section: str, content: str) -> None:
+def replace(section: str, content: str, path: Path = PAGE) -> None:
     """Rewrites what stands between the section's two marks."""
     opening, closing = f"<!-- {section} -->\n", f"<!-- /{section} -->"
     block = f"{opening}{content}\nMeasured on {machine.description()}.\n{closing}"
-    text, count = re.subn(f"{opening}.*?{closing}", lambda _: block, PAGE.read_text(), flags=re.S)
+    text, count = re.subn(f"{opening}.*?{closing}", lambda _: block, path.read_text(), flags=re.S)
     if count != 1:
-        raise ValueError(f"{PAGE} needs one pair of marks for {section}")
-    PAGE.write_text(text)
+        raise ValueError(f"{path} needs one pair of marks for {section}")
+    path.write_text(text)

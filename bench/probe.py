@@ -34,5 +34,12 @@ def logits(
     return np.frombuffer(raw, np.float32).reshape(len(ids) - first, -1)
 
 
+def chunks(model: Path, requests: Sequence[object], reply_tokens: int) -> list[Any]:
+    """See probe/chunks.h."""
+    lines = "".join(json.dumps(request) + "\n" for request in requests)
+    results = _run(["chunks", model, "--decode", reply_tokens], lines)
+    return [json.loads(line) for line in results.splitlines()]
+
+
 def measure(*arguments: object) -> Any:
     return json.loads(_run(arguments))

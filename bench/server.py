@@ -66,6 +66,15 @@ class Server:
                     return
             time.sleep(0.02)
 
+    def await_rest(self) -> None:
+        """Returns once the server takes no CPU time."""
+        before = None
+        while before != (
+            ticks := Path(f"/proc/{self.process.pid}/stat").read_text().split()[13:15]
+        ):
+            before = ticks
+            time.sleep(0.08)
+
 
 def _open(url: str, body: object = None, key: str | None = None, method: str | None = None) -> Any:
     data = None if body is None else json.dumps(body).encode()

@@ -8,9 +8,12 @@
 #include "base/cpu.h"
 #include "base/numbers.h"
 #include "base/parallel.h"
+#include "chunks.h"
 #include "model/cpu/cpu_device.h"
 #include "model/load.h"
 #include "peaks.h"
+#include "pool_times.h"
+#include "rows.h"
 #include "timed_device.h"
 
 namespace sordino {
@@ -35,24 +38,6 @@ Result<std::unique_ptr<Decoder>> Load(const Options& options, size_t pages, Seco
   SORDINO_ASSIGN(const ModelConfig config, FetchModelConfig(source));
   return LoadDecoder(source, config, options.format,
                      std::make_unique<TimedDevice>(NewCpuDevice(options.threads), seconds), pages);
-}
-
-std::vector<PageId> PagesFrom(size_t first, size_t count) {
-  std::vector<PageId> pages(count);
-  for (size_t i = 0; i < count; ++i) pages[i] = static_cast<PageId>(first + i);
-  return pages;
-}
-
-// Adds positions [first, end) of a sequence, and wants the logits of those from `first_output` on.
-void AddRows(std::span<const Token> tokens, SequenceRows sequence, size_t first, size_t end,
-             size_t first_output, Batch& batch) {
-  sequence.rows = end - first;
-  batch.sequences.push_back(sequence);
-  for (size_t position = first; position < end; ++position) {
-    if (position >= first_output) batch.outputs.push_back(batch.tokens.size());
-    batch.tokens.push_back(tokens[position]);
-    batch.positions.push_back(position);
-  }
 }
 
 Status PrintLogits(const Options& options) {
@@ -144,6 +129,15 @@ int Main(int argc, char** argv) {
   kernels->add_option("--streams", options.streams)->check(CLI::Range(size_t{1}, kMaxBatchOutputs));
   kernels->add_option("--repeats", options.repeats);
   kernels->callback([&] { status = PrintKernelTimes(options); });
+
+  CLI::App* chunks = app.add_subcommand("chunks", "Runs the baselines that reuse fixed chunks");
+  chunks->add_option("MODEL", options.model)->required();
+  chunks->add_option("--decode", options.decode, "The longest reply");
+  chunks->callback([&] { status = RunChunkBaselines(options.model, options.decode); });
+
+  CLI::App* pool = app.add_subcommand("pool", "Prints the retriever's and annotator's seconds");
+  pool->add_option("MODEL", options.model)->required();
+  pool->callback([&] { status = PrintPoolTimes(options.model); });
 
   app.add_subcommand("peaks", "Prints what this machine can do at most, as JSON")->callback([&] {
     fmt::println("{}", nlohmann::json(MeasurePeaks(options.threads)).dump());

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <map>
 #include <memory>
 #include <string>
@@ -14,6 +15,9 @@ class TimedDevice final : public Device {
  public:
   TimedDevice(std::unique_ptr<Device> device, std::map<std::string, double>& seconds)
       : device_(std::move(device)), seconds_(seconds) {}
+
+  // Sees each layer's queries, keys and values as they are stored.
+  std::function<void(const AttentionLayer&, const Batch&, const Tensor&)> watch;
 
   std::string Description() const override { return device_->Description(); }
   size_t AvailableBytes() const override { return device_->AvailableBytes(); }
@@ -62,6 +66,7 @@ class TimedDevice final : public Device {
   }
   void StoreKv(const AttentionLayer& layer, const Batch& batch, const Rotations& rotations,
                const Tensor& qkv, KvStore& store) override {
+    if (watch) watch(layer, batch, qkv);
     const Timer timer{seconds_["store_kv"]};
     device_->StoreKv(layer, batch, rotations, qkv, store);
   }
@@ -69,6 +74,11 @@ class TimedDevice final : public Device {
               const Tensor& qkv, const KvStore& store, Tensor& out) override {
     const Timer timer{seconds_["attend"]};
     device_->Attend(layer, batch, rotations, qkv, store, out);
+  }
+  void MapAttention(const AttentionLayer& layer, const Batch& batch, const Rotations& rotations,
+                    const Tensor& qkv, const KvStore& store, AttentionMap& map) override {
+    const Timer timer{seconds_["map_attention"]};
+    device_->MapAttention(layer, batch, rotations, qkv, store, map);
   }
   void MoveKv(KvRange from, KvRange to, size_t tokens, std::span<const Rotations* const> rotations,
               KvStore& store) override {

@@ -8,6 +8,8 @@
 
 namespace sordino {
 
+constexpr size_t kDefaultCacheBytes = size_t{4} << 30;
+
 // Running requests have a fixed part. Documents take what they need of the rest, up to a limit,
 // and the tenants' rooms are equal parts of what is left. So nothing that one tenant sends can
 // evict another's pages.

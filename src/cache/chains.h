@@ -9,6 +9,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "cache/annotation.h"
 #include "cache/fingerprint.h"
 #include "cache/page_pool.h"
 
@@ -26,14 +27,15 @@ class Chains {
     std::shared_ptr<Link> before;  // Null for the first.
     RopeRange rope_range;
     size_t first_position;
-    std::vector<Token> tokens;  // The first link's begin with the preamble.
-    PageLease pages;            // Those that the links before it do not have.
-    size_t encoded_tokens = 0;
+    std::vector<Token> tokens;               // The first link's begin with the preamble.
+    PageLease pages;                         // Those that the links before it do not have.
+    std::vector<Lean> leans = {};            // Of the tokens that are encoded.
     std::list<Link*>::iterator queued = {};  // Until it is encoded.
 
     size_t end_position() const { return first_position + tokens.size(); }
-    bool is_encoded() const { return encoded_tokens == tokens.size(); }
+    bool is_encoded() const { return leans.size() == tokens.size(); }
     // From position zero to its end.
+    std::vector<const Link*> Chain() const;
     std::vector<PageId> AllPages() const;
   };
   using Hold = std::shared_ptr<Link>;
@@ -43,12 +45,13 @@ class Chains {
   struct Chunk {
     std::vector<PageId> pages;
     Batch batch;
+    AttentionMap map;
     std::vector<std::pair<std::weak_ptr<Link>, size_t>> rows;  // Of each link.
   };
 
-  Chains(PagePool& pool, std::span<const Token> preamble) : pool_(pool), preamble_(preamble) {}
+  Chains(PagePool& pool, const CleanRoom& room) : pool_(pool), room_(room) {}
 
-  size_t preamble_tokens() const { return preamble_.size(); }
+  size_t preamble_tokens() const { return room_.preamble.size(); }
 
   // Null if there is none. It may not be encoded yet.
   Hold Find(const Fingerprint& name) const;
@@ -59,13 +62,13 @@ class Chains {
   // How many links are not yet encoded.
   size_t pending() const { return queue_.size(); }
 
-  // Needs a pending link. Run the chunk's batch and hand it to Finish before taking the next.
+  // Needs a pending link. Encode the chunk and hand it to Finish before taking the next.
   Chunk NextChunk(size_t max_rows) const;
   void Finish(const Chunk& chunk);
 
  private:
   PagePool& pool_;
-  std::span<const Token> preamble_;
+  const CleanRoom& room_;
   std::unordered_map<Fingerprint, std::weak_ptr<Link>, FingerprintHash> links_;
   std::list<Link*> queue_;  // The links that are not encoded, oldest first.
 };

@@ -47,6 +47,31 @@ void MarkEndings(const Context& context, std::span<SecretByte> flags) {
   }
 }
 
+// Where a name begins and ends among capitalized words is what detectors are least sure of. With
+// them all in the mask, prompts that differ only in a name are redacted alike.
+SecretText WithCapitalizedNeighbours(const Context& context) {
+  const auto is_capital = [&](size_t i) { return ct::InRange(context.At(i), 'A', 'Z'); };
+  const auto is_letter = [&](size_t i) {
+    return ct::InRange(context.At(i) | 0x20, 'a', 'z') | Mask::FromBit(context.At(i) >> 7);
+  };
+  SecretText grown(context.labels.begin(), context.labels.end());
+  std::vector<Mask> may_join(grown.size());
+  Mask in_word;
+  for (size_t i = 0; i < grown.size(); ++i) {
+    in_word = (is_capital(i) & ~is_letter(i - 1)) | (in_word & is_letter(i));
+    may_join[i] = in_word | context.IsLabelled(i);
+  }
+  for (size_t i = grown.size(); i-- > 2;) {
+    may_join[i - 1] |= may_join[i - 2] & may_join[i] & context.Is(i - 1, ' ');
+  }
+  const auto grow = [&](size_t from, size_t to) {
+    grown[to] |= grown[from] & may_join[to].Bits<uint8_t>();
+  };
+  for (size_t i = 1; i < grown.size(); ++i) grow(i - 1, i);
+  for (size_t i = grown.size(); i-- > 1;) grow(i, i - 1);
+  return grown;
+}
+
 // Tokenizers split before white space and not across it, but how they split a run of it depends on
 // what follows, and punctuation may take in the line ends after it. Only a lone line end before a
 // word, and a lone space after one, are safe.
@@ -110,7 +135,9 @@ std::vector<Passage> Redact(SecretView text, const Encoding& encoding,
   SecretText flags(text.size(), 1U << kOutside);
   for (const OfferedRange& range : ranges) {
     const size_t size = range.end - range.first;
-    const Context context{text.subspan(range.first, size), labels.subspan(range.first, size)};
+    const SecretView part = text.subspan(range.first, size);
+    const SecretText grown = WithCapitalizedNeighbours({part, labels.subspan(range.first, size)});
+    const Context context{part, grown};
     const std::span own = std::span(flags).subspan(range.first, size);
     std::ranges::fill(own,
                       static_cast<uint8_t>(static_cast<unsigned>(range.audience) << kAudience));

@@ -18,11 +18,11 @@ std::array<Secret<uint64_t>, 2> AsContent(const Fingerprint& name) { return {nam
 }  // namespace
 
 SegmentPool::SegmentPool(SharingRules rules, PagePool& pool, PrefixCache& rooms, size_t tenants,
-                         std::span<const Token> preamble)
+                         const CleanRoom& room)
     : rules_(rules),
       rooms_(rooms),
       sightings_(rules.quorum),
-      chains_(pool, preamble),
+      chains_(pool, room),
       sendings_(tenants) {}
 
 SegmentPool::Names SegmentPool::NamesOf(const Sender& sender, const Passage& passage,
@@ -70,9 +70,16 @@ std::vector<PassageMatch> SegmentPool::Find(const Sender& receiver, const Passag
   std::vector<PassageMatch> matches;
   for (size_t unit = 0; unit < passage.units();) {
     const Run run = LongestRun(names, unit, audience, receiver.party, true);
-    if (run.last) {
-      matches.push_back({passage.borders[unit], passage.borders[unit + run.units],
-                         run.last->AllPages(), chains_.preamble_tokens()});
+    if (passage.borders[unit + run.units] - passage.borders[unit] >= rules_.least_match_tokens) {
+      matches.push_back({passage.borders[unit],
+                         passage.borders[unit + run.units],
+                         run.last->AllPages(),
+                         chains_.preamble_tokens(),
+                         {}});
+      for (const Chains::Link* link : run.last->Chain()) {
+        const size_t preamble = link->before ? 0 : chains_.preamble_tokens();
+        matches.back().units.push_back(UnitLeans::Of(std::span(link->leans).subspan(preamble)));
+      }
     }
     unit += std::max<size_t>(run.units, 1);
   }

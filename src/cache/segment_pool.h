@@ -8,12 +8,14 @@
 #include "cache/chains.h"
 #include "cache/prefix_cache.h"
 #include "cache/sightings.h"
+#include "cache/units.h"
 
 namespace sordino {
 
 struct SharingRules {
   size_t quorum = 2;
   std::chrono::steady_clock::duration lifetime = std::chrono::hours(1);  // From a sending.
+  size_t least_match_tokens = kMinUnitTokens;
 };
 
 struct Sender {
@@ -29,6 +31,7 @@ struct PassageMatch {
   size_t end_token;
   std::vector<PageId> pages;  // Valid until the next call that is not const.
   size_t first_position;      // Of the first token in those pages.
+  std::vector<UnitLeans> units;
 };
 
 // Every passage that a tenant sends is charged to its room in full, whether that stores anything or
@@ -41,7 +44,7 @@ class SegmentPool {
   using Time = std::chrono::steady_clock::time_point;
 
   SegmentPool(SharingRules rules, PagePool& pool, PrefixCache& rooms, size_t tenants,
-              std::span<const Token> preamble);
+              const CleanRoom& room);
 
   // From left to right. It refreshes nothing.
   std::vector<PassageMatch> Find(const Sender& receiver, const Passage& passage) const;

@@ -47,4 +47,11 @@ std::vector<WindowHash> WindowHasher::Hash(std::span<const Token> tokens) const 
   return hashes;
 }
 
+std::vector<WindowHash> WindowHasher::Anchors(std::span<const Token> tokens) const {
+  const std::vector<WindowHash> windows = Hash(tokens);
+  std::vector<WindowHash> anchors;
+  for (size_t i = 0; i < windows.size(); i += kAnchorStride) anchors.push_back(windows[i]);
+  return anchors;
+}
+
 }  // namespace sordino

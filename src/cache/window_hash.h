@@ -10,7 +10,10 @@
 namespace sordino {
 
 // The shortest run of tokens that is matched.
-constexpr size_t kWindowTokens = 32;
+constexpr size_t kLeastMatchTokens = 32;
+// A segment keeps one window in this many, its anchors. Every run that long holds a whole one.
+constexpr size_t kAnchorStride = 16;
+constexpr size_t kWindowTokens = kLeastMatchTokens + 1 - kAnchorStride;
 
 using WindowHash = Secret<uint64_t>;
 
@@ -23,6 +26,7 @@ class WindowHasher {
   //
   // Reveals: the number of tokens.
   std::vector<WindowHash> Hash(std::span<const Token> tokens) const;
+  std::vector<WindowHash> Anchors(std::span<const Token> tokens) const;
 
  private:
   Secret<uint64_t> base_;

@@ -14,7 +14,6 @@
 namespace sordino {
 namespace {
 
-constexpr size_t kDefaultCacheBytes = size_t{4} << 30;
 constexpr size_t kWeightsToWarmCache = 6;
 
 // The default leaves a quarter of the memory that the weights do not take.
@@ -61,8 +60,9 @@ Result<Runtime> Runtime::Load(const RuntimeOptions& options, const Config& confi
                        .recompute = config.recompute,
                        .warm_pages = ParameterBytes(model, options.weights, *device) /
                                      kWeightsToWarmCache / page_bytes};
-  engine.sharing = {config.quorum, std::chrono::seconds(config.lifetime_seconds)};
-  engine.preamble = Preamble(*runtime.encoder_, runtime.chat_template_);
+  engine.sharing = {config.quorum, std::chrono::seconds(config.lifetime_seconds),
+                    config.min_segment_tokens};
+  engine.clean_room = {Preamble(*runtime.encoder_, runtime.chat_template_), runtime.placeholder_};
 
   const std::string hardware = device->Description();
   SORDINO_ASSIGN(auto decoder,

@@ -21,6 +21,9 @@ class CombinedDetector final : public Detector {
     // What these cover, it does not find, unless as the label `certain`.
     Rules exceptions = {};
     uint8_t certain = 0;
+    // Where it finds its own label `broad` and these cover the text, their label counts instead.
+    Rules refinements = {};
+    uint8_t broad = 0;
   };
 
   CombinedDetector(std::vector<std::string> types, Rules rules, std::vector<Member> members);

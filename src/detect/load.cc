@@ -27,8 +27,8 @@ using detect::TypedPattern;
 constexpr size_t kMaxPatterns = 128;
 constexpr size_t kMaxWords = 10000;
 constexpr std::string_view kWordType = "WORD";
-constexpr std::array<std::string_view, 4> kModelTypes = {"PERSON", "LOCATION", "ORGANIZATION",
-                                                         "NRP"};
+constexpr std::array<std::string_view, 5> kModelTypes = {"PERSON", "LOCATION", "ORGANIZATION",
+                                                         "NRP", "OTHER_NAME"};
 
 class StrictDetector final : public Detector {
  public:
@@ -105,6 +105,11 @@ Result<CombinedDetector::Member> LoadModel(const std::string& name, size_t threa
     member.exceptions.list.push_back({rule.pattern, 1});
   }
   member.certain = LabelOf("PERSON", types);
+  member.broad = LabelOf("OTHER_NAME", member.detector->types());
+  for (const auto& [type, pattern] : detect::GroupNames(member.refinements.graph)) {
+    const uint8_t label = LabelOf(type, types);
+    if (label != 0 && member.broad != 0) member.refinements.list.push_back({pattern, label});
+  }
   return member;
 }
 

@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "detect/bert/model.h"
 #include "oblivious/mask.h"
 
 namespace sordino {
@@ -20,7 +19,7 @@ class NameModel final : public Detector {
   Result<SecretText> Label(SecretView text) const override {
     if (text.size() >= kMaxTextBytes) return Fail("the name model takes texts of under 1 GiB");
     const bert::Pieces pieces = model_.word_pieces.Encode(text);
-    const std::vector<Secret<float>> logits = model_.classifier->Logits(pieces.ids);
+    const std::vector<Secret<float>> logits = model_.classifier->Logits(pieces);
     const size_t classes = model_.config.labels.size();
     return bert::LabelWords(
         pieces, tokenizer::Tabulate(pieces.ids.size(), [&](size_t i) {
@@ -46,10 +45,14 @@ class NameModel final : public Detector {
 
 }  // namespace
 
+std::unique_ptr<Detector> NewNameModel(bert::Model model) {
+  return std::make_unique<NameModel>(std::move(model));
+}
+
 Result<std::unique_ptr<Detector>> LoadNameModel(const ModelSource& source,
                                                 std::unique_ptr<Device> device) {
   SORDINO_ASSIGN(auto model, bert::Model::Load(source, WeightFormat::kInt8, std::move(device)));
-  return std::make_unique<NameModel>(std::move(model));
+  return NewNameModel(std::move(model));
 }
 
 }  // namespace sordino

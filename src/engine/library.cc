@@ -13,7 +13,6 @@ struct Library::Edition {
   uint64_t number;  // Editions are encoded in this order.
   std::vector<Segment> segments = {};
   size_t encoded_segments = 0;
-  size_t encoded_rows = 0;  // Of the next segment.
 };
 
 namespace {
@@ -32,10 +31,10 @@ Result<std::vector<Piece>> Cut(std::span<const Token> tokens, const EngineOption
 
   std::vector<Piece> pieces;
   for (const size_t context : contexts) {
-    if (context < options.preamble.size() + 2 * kWindowTokens) {
+    if (context < options.clean_room.preamble.size() + 2 * kLeastMatchTokens) {
       return Fail("a context of {} tokens is too short for documents", context);
     }
-    const size_t count = DivideUp(tokens.size(), context - options.preamble.size());
+    const size_t count = DivideUp(tokens.size(), context - options.clean_room.preamble.size());
     for (size_t i = 0; i < count; ++i) {
       const size_t first = i * tokens.size() / count;
       const size_t end = (i + 1) * tokens.size() / count;
@@ -67,13 +66,13 @@ Status Library::Publish(DocumentInfo info, std::span<const Token> tokens) {
   };
   if (has_it(ready_)) pending_.erase(info.id);
   if (has_it(ready_) || has_it(pending_)) return {};
-  if (tokens.size() < kWindowTokens) {
+  if (tokens.size() < kLeastMatchTokens) {
     return Fail("the text has {} tokens, and a match needs at least {}", tokens.size(),
-                kWindowTokens);
+                kLeastMatchTokens);
   }
 
   SORDINO_ASSIGN(const std::vector<Piece> pieces, Cut(tokens, options_, model_));
-  const size_t preamble = options_.preamble.size();
+  const size_t preamble = options_.clean_room.preamble.size();
   size_t pages = 0;
   for (const Piece& piece : pieces) pages += DivideUp(preamble + piece.tokens.size(), kPageTokens);
   const size_t room = options_.budget.max_document_pages() - pool_.held(Holder::kDocument);
@@ -90,7 +89,7 @@ Status Library::Publish(DocumentInfo info, std::span<const Token> tokens) {
   auto edition = std::make_shared<Edition>(Edition{std::move(info), tokens.size(), editions_++});
   for (const Piece& piece : pieces) {
     edition->segments.push_back({{piece.tokens.begin(), piece.tokens.end()},
-                                 hasher_.Hash(piece.tokens),
+                                 hasher_.Anchors(piece.tokens),
                                  piece.rope_range,
                                  PageLease(pool_, Holder::kDocument),
                                  preamble});
@@ -148,15 +147,16 @@ size_t Library::published_tokens() const {
 Library::Chunk Library::NextChunk(size_t max_rows) const {
   Chunk chunk{std::ranges::min(pending_ | std::views::values, {}, &Edition::number), {}};
   const Segment& segment = chunk.edition->segments[chunk.edition->encoded_segments];
-  const size_t first = chunk.edition->encoded_rows;
+  const size_t first = segment.annotation.rows();
   const size_t end = std::min(first + max_rows, segment.first_position + segment.tokens.size());
   chunk.batch.sequences.push_back({segment.kv.pages(), end - first, segment.rope_range});
   for (size_t position = first; position < end; ++position) {
     chunk.batch.positions.push_back(position);
     chunk.batch.tokens.push_back(position < segment.first_position
-                                     ? options_.preamble[position]
+                                     ? options_.clean_room.preamble[position]
                                      : segment.tokens[position - segment.first_position]);
   }
+  chunk.map = options_.clean_room.NewMap(end);
   return chunk;
 }
 
@@ -166,10 +166,12 @@ void Library::Finish(const Chunk& chunk) {
   const auto pending = pending_.find(id);
   if (pending == pending_.end() || pending->second != chunk.edition) return;
 
-  const Segment& segment = edition.segments[edition.encoded_segments];
-  edition.encoded_rows += chunk.batch.tokens.size();
-  if (edition.encoded_rows < segment.first_position + segment.tokens.size()) return;
-  edition.encoded_rows = 0;
+  Segment& segment = edition.segments[edition.encoded_segments];
+  for (size_t row = 0; row < chunk.batch.tokens.size(); ++row) {
+    const bool is_preamble = chunk.batch.positions[row] < segment.first_position;
+    segment.annotation.Append(chunk.map.Row(row).first(is_preamble ? 0 : chunk.map.columns()));
+  }
+  if (segment.annotation.rows() < segment.first_position + segment.tokens.size()) return;
   if (++edition.encoded_segments < edition.segments.size()) return;
   Unshelve(id);
   ready_.insert(pending_.extract(pending));

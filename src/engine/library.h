@@ -26,6 +26,7 @@ class Library {
   struct Chunk {
     std::shared_ptr<Edition> edition;
     Batch batch;
+    AttentionMap map = {};
   };
 
   // Frees what it must so that documents can take this many pages in all.
@@ -41,7 +42,7 @@ class Library {
   size_t pending_segments() const;
   size_t published_tokens() const;
 
-  // Needs a pending segment. Run the chunk's batch and hand it to Finish before taking the next.
+  // Needs a pending segment. Encode the chunk and hand it to Finish before taking the next.
   Chunk NextChunk(size_t max_rows) const;
   void Finish(const Chunk& chunk);
 

@@ -14,11 +14,11 @@ struct EngineOptions {
   size_t tenants = 1;
   // Ids from here on have no text, and are never chosen.
   size_t vocabulary_size = SIZE_MAX;
-  // Public tokens that documents are encoded behind. They absorb the attention sink.
-  std::vector<Token> preamble = {};
+  CleanRoom clean_room = {};
   // The share of each match that is computed again, or nothing for the engine's own choice.
   std::optional<double> recompute = {};
-  // Memory is slow on first use, so in idle time this many free pages are made ready.
+  // Memory is slow on first use, so in idle time this many free pages are made ready, or as
+  // many as the longest prompt so far took.
   size_t warm_pages = 0;
   SharingRules sharing = {};
 };

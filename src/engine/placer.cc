@@ -63,8 +63,11 @@ void Placer::ReuseShared(const Sequence& sequence, size_t first, Placement& kv) 
   std::iota(positions.begin(), positions.end(), 0);
   const auto prompt = std::span(sequence.tokens).first(positions.size());
   for (const Match& match : library_.Find(request.tenant, kv.rope_range, prompt)) {
-    splices.push_back({{match.segment->kv.pages(), match.segment->first_position + match.offset},
-                       std::span(positions).subspan(match.position, match.tokens)});
+    const size_t start = match.segment->first_position + match.offset;
+    splices.push_back({{match.segment->kv.pages(), start},
+                       std::span(positions).subspan(match.position, match.tokens),
+                       match.segment->annotation.UnitsOf(start, start + match.tokens),
+                       match.offset < kLeastMatchTokens});
   }
   std::list<PassageMatch> found;
   for (const Passage& passage : request.passages) {
@@ -72,7 +75,8 @@ void Placer::ReuseShared(const Sequence& sequence, size_t first, Placement& kv) 
       const PassageMatch& match = found.emplace_back(std::move(next));
       splices.push_back(
           {{match.pages, match.first_position},
-           std::span(passage.positions).first(match.end_token).subspan(match.first_token)});
+           std::span(passage.positions).first(match.end_token).subspan(match.first_token),
+           match.units});
     }
   }
   ApplySplices(splices, first, sequence.prompt_tokens, options_.recompute, decoder_, kv);

@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "oblivious/compact.h"
-#include "oblivious/mask.h"
+#include "oblivious/highest.h"
 
 namespace sordino {
 namespace {
@@ -12,28 +12,6 @@ namespace {
 using Word = Secret<uint32_t>;
 
 constexpr size_t kMaxWatchedTokens = 32;
-
-// Flags `count` of the highest values, the earliest among equals.
-SecretText FlagHighest(std::span<const Word> values, uint32_t count) {
-  const auto count_above = [&](Word threshold) {
-    Word above;
-    for (const Word value : values) above += ct::Less(threshold, value).Bit<uint32_t>();
-    return above;
-  };
-  // The lowest value that is flagged, found bit by bit.
-  Word lowest;
-  for (uint32_t bit = 1U << 31U; bit != 0; bit /= 2) {
-    lowest = ct::Select(ct::Less(count_above((lowest | bit) - 1), count), lowest, lowest | bit);
-  }
-  Word ties_left = Word(count) - count_above(lowest);
-  SecretText flags;
-  for (const Word value : values) {
-    const ct::Mask takes_tie = ct::Equal(value, lowest) & ~ct::Equal(ties_left, 0);
-    ties_left -= takes_tie.Bit<uint32_t>();
-    flags.push_back((ct::Less(lowest, value) | takes_tie).Bit<uint8_t>());
-  }
-  return flags;
-}
 
 }  // namespace
 
@@ -79,7 +57,7 @@ void Repair::Choose(std::span<const Token> sequence) {
     chosen_tokens_.push_back(sequence[position]);
     chosen_positions_.emplace_back(position);
   }
-  const SecretText flags = FlagHighest(scores, count_);
+  const SecretText flags = ct::FlagHighest(scores, count_);
   ct::Compact(chosen_tokens_, flags);
   ct::Compact(chosen_positions_, flags);
 }

@@ -3,85 +3,150 @@
 #include <algorithm>
 #include <cmath>
 
+#include "oblivious/highest.h"
+
 namespace sordino {
 namespace {
 
 // Tokens lean hardest on what stands just before them. In the clean room that was the preamble for
 // the first of a match, and a placeholder for the first after a mask.
-constexpr size_t kLeastAtStart = 16;
-constexpr size_t kMostAtStart = 32;
+constexpr size_t kAtStart = 16;
+constexpr size_t kAtStartIfAsking = 4;
 constexpr size_t kAfterMask = 2;
-// Passages that were encoded apart have never seen each other. The tokens that the question attends
-// to repair that best, so they get this share, and each passage's start gets few.
-constexpr double kAttendedShare = 0.1;
-constexpr size_t kAtStartAmongMany = 4;
+// Where the context differs more than that, the tokens that the question attends to repair it best.
+// That takes two more passes, which a few masks are not worth. Each mask earns a token, and
+// passages that were encoded apart, or behind other text, earn a share.
+constexpr size_t kLeastMasksToAsk = 16;
+constexpr double kAttendedShare = 0.06;
 
-// Tokens of a splice that follow each other in the prompt too.
-struct Run {
-  KvRange from;
-  size_t position;
-  size_t tokens;
-  size_t recomputed;  // Its first ones.
+// A token of the prompt that a splice has KV for.
+struct Claim {
+  size_t from;  // Its position in the splice's pages.
+  uint32_t position;
+  Lean lean;
+  bool is_recomputed = false;
+};
+
+struct ClaimedSplice {
+  const Splice& splice;
+  std::vector<Claim> claims = {};
+  std::vector<size_t> unit_ends = {};  // In `claims`.
+
+  bool StartsRun(size_t i) const {
+    return i == 0 || claims[i].position != claims[i - 1].position + 1;
+  }
 };
 
 size_t ShareOf(double share, size_t tokens) {
   return static_cast<size_t>(std::ceil(share * static_cast<double>(tokens)));
 }
 
-// Marks them as recomputed, for now.
-std::vector<Run> ClaimRuns(const Splice& splice, Placement& kv) {
-  std::vector<Run> runs;
-  for (size_t i = 0; i < splice.positions.size(); ++i) {
-    const uint32_t position = splice.positions[i];
-    if (position == kPlaceholder || kv.sources[position] != Source::kComputed) continue;
-    if (runs.empty() || runs.back().position + runs.back().tokens != position) {
-      runs.push_back({{splice.from.pages, splice.from.first + i}, position, 0, kAfterMask});
+// The annotator's choices follow from the segment's own text, and show as the ranges that hit.
+bool Reveals(ct::Mask choice) { return Declassify(choice, Reveal::kCacheHit); }
+
+// Takes the self-contained units' tokens that no earlier splice has, and marks them recomputed.
+ClaimedSplice ClaimUnits(const Splice& splice, Placement& kv) {
+  ClaimedSplice claimed{splice};
+  size_t first = 0;
+  for (const UnitLeans& unit : splice.units) {
+    const size_t tokens = Reveals(unit.sum.IsSelfContained()) ? unit.tokens.size() : 0;
+    for (size_t i = 0; i < tokens; ++i) {
+      const uint32_t position = splice.positions[first + i];
+      if (position == kPlaceholder || kv.sources[position] != Source::kComputed) continue;
+      kv.sources[position] = Source::kRecomputed;
+      claimed.claims.push_back({splice.from.first + first + i, position, unit.tokens[i]});
     }
-    ++runs.back().tokens;
-    kv.sources[position] = Source::kRecomputed;
+    claimed.unit_ends.push_back(claimed.claims.size());
+    first += unit.tokens.size();
   }
-  return runs;
+  return claimed;
 }
 
-size_t TokensOf(const std::vector<Run>& runs) {
-  size_t tokens = 0;
-  for (const Run& run : runs) tokens += run.tokens;
-  return tokens;
+// In each unit, the tokens with the highest inter less intra. The match's first ones come first.
+void ChooseShare(double share, ClaimedSplice& claimed) {
+  size_t first = 0;
+  for (const size_t end : claimed.unit_ends) {
+    std::vector<Secret<uint32_t>> ranks;
+    for (size_t i = first; i < end; ++i) {
+      const Lean& lean = claimed.claims[i].lean;
+      ranks.push_back(i < kAtStartIfAsking ? Secret(UINT32_MAX)
+                                           : Secret<uint32_t>(lean.inter - lean.intra + INT32_MAX));
+    }
+    for (const SecretByte flag :
+         ct::FlagHighest(ranks, ShareOf(share, end) - ShareOf(share, first))) {
+      claimed.claims[first++].is_recomputed = Reveals(ct::Mask::FromBit(flag));
+    }
+  }
+}
+
+// The first tokens of each run, and those that lean on other text more than on their own.
+void ChooseLeaning(bool asks, ClaimedSplice& claimed) {
+  size_t left = asks ? kAtStartIfAsking : kAtStart;
+  for (size_t i = 0; i < claimed.claims.size(); ++i) {
+    Claim& claim = claimed.claims[i];
+    if (!asks && claimed.StartsRun(i)) left = std::max(left, kAfterMask);
+    claim.is_recomputed = left > 0 || !Reveals(claim.lean.IsSelfContained());
+    left -= std::min<size_t>(left, 1);
+  }
+}
+
+// How many tokens the question's attention chooses. Zero if it is not asked.
+size_t AttendedTokens(const std::vector<ClaimedSplice>& all) {
+  size_t matched = 0;
+  size_t largest = 0;  // Of the matches that start where their segment does.
+  size_t masks = 0;
+  for (const ClaimedSplice& claimed : all) {
+    matched += claimed.claims.size();
+    if (claimed.splice.starts_segment) largest = std::max(largest, claimed.claims.size());
+    masks += std::ranges::count(claimed.splice.positions, kPlaceholder);
+  }
+  if (largest < matched * 9 / 10) return masks + ShareOf(kAttendedShare, matched);
+  return masks < kLeastMasksToAsk ? 0 : masks;
+}
+
+// Copies each run's KV for positions [first, end), and returns how many tokens will keep it.
+size_t CopyRuns(const ClaimedSplice& claimed, size_t first, size_t end, Decoder& decoder,
+                Placement& kv) {
+  size_t shared = 0;
+  const Claim* run_first = nullptr;
+  const Claim* run_last = nullptr;
+  for (size_t i = 0; i < claimed.claims.size(); ++i) {
+    const Claim& claim = claimed.claims[i];
+    if (!claim.is_recomputed && claim.position >= first && claim.position < end) {
+      kv.sources[claim.position] = Source::kShared;
+      kv.exact_tokens = std::min<size_t>(kv.exact_tokens, claim.position);
+      run_first = run_first ? run_first : &claim;
+      run_last = &claim;
+      ++shared;
+    }
+    if (run_first && (i + 1 == claimed.claims.size() || claimed.StartsRun(i + 1))) {
+      decoder.MoveKv({claimed.splice.from.pages, run_first->from},
+                     {kv.lease.pages(), run_first->position}, run_last - run_first + 1,
+                     kv.rope_range);
+      run_first = nullptr;
+    }
+  }
+  return shared;
 }
 
 }  // namespace
 
 void ApplySplices(std::span<const Splice> splices, size_t prefix_tokens, size_t prompt_tokens,
                   std::optional<double> recompute, Decoder& decoder, Placement& kv) {
-  std::vector<std::vector<Run>> matches;
+  std::vector<ClaimedSplice> all;
+  for (const Splice& splice : splices) all.push_back(ClaimUnits(splice, kv));
+  const size_t attended = recompute ? 0 : AttendedTokens(all);
   size_t matched = 0;
-  size_t largest = 0;
-  for (const Splice& splice : splices) {
-    std::vector<Run> runs = ClaimRuns(splice, kv);
-    matched += TokensOf(runs);
-    largest = std::max(largest, TokensOf(runs));
-    if (!runs.empty()) matches.push_back(std::move(runs));
-  }
-  const bool is_many = !recompute && largest < matched * 9 / 10;
-
   size_t shared = 0;
-  for (std::vector<Run>& runs : matches) {
-    runs.front().recomputed =
-        is_many ? kAtStartAmongMany : std::clamp(TokensOf(runs) / 8, kLeastAtStart, kMostAtStart);
-    for (const Run& run : runs) {
-      const size_t skipped = recompute ? ShareOf(*recompute, run.tokens) : run.recomputed;
-      const size_t first = std::max(prefix_tokens, run.position + skipped);
-      const size_t end = std::min(run.position + run.tokens, prompt_tokens - 1);
-      if (first >= end) continue;
-      std::fill(&kv.sources[first], &kv.sources[end], Source::kShared);
-      kv.exact_tokens = std::min(kv.exact_tokens, first);
-      decoder.MoveKv({run.from.pages, run.from.first + first - run.position},
-                     {kv.lease.pages(), first}, end - first, kv.rope_range);
-      shared += end - first;
-    }
+  for (ClaimedSplice& claimed : all) {
+    recompute ? ChooseShare(*recompute, claimed) : ChooseLeaning(attended > 0, claimed);
+    matched += claimed.claims.size();
+    shared += CopyRuns(claimed, prefix_tokens, prompt_tokens - 1, decoder, kv);
   }
-  if (!is_many || shared == 0) return;
-  kv.repair.emplace(kv.sources, prompt_tokens, ShareOf(kAttendedShare, shared));
+  if (attended == 0 || shared == 0) return;
+  // A prefix that hit was repaired when it was computed.
+  kv.repair.emplace(kv.sources, prompt_tokens,
+                    std::min(shared, DivideUp(attended * shared, matched)));
   kv.repaired_tokens = kv.repair->tokens();
 }
 

@@ -4,6 +4,7 @@
 #include <optional>
 #include <span>
 
+#include "cache/annotation.h"
 #include "engine/sequence.h"
 #include "model/decoder.h"
 
@@ -14,6 +15,8 @@ namespace sordino {
 struct Splice {
   KvRange from;
   std::span<const uint32_t> positions;
+  std::vector<UnitLeans> units;  // They cover the positions, in order.
+  bool starts_segment = true;
 };
 
 // Fills the positions that are still to be computed, earlier splices first, and plans the repair.

@@ -60,7 +60,7 @@ class ThreadedEngine final : public Engine {
         decoder_(std::move(decoder)),
         pool_(options_.budget.pages()),
         prefixes_(pool_, options_.budget.stored_pages, options_.tenants),
-        segments_(options_.sharing, pool_, prefixes_, options_.tenants, options_.preamble),
+        segments_(options_.sharing, pool_, prefixes_, options_.tenants, options_.clean_room),
         library_(options_, decoder_->config(), pool_, [this](size_t pages) { MakeWay(pages); }),
         placer_(options_, *decoder_, pool_, prefixes_, library_, segments_),
         scheduler_({options_.budget.request_pages, kMaxBatchOutputs, kMaxBatchRows, kContendedRows},
@@ -139,7 +139,7 @@ class ThreadedEngine final : public Engine {
         Generate(lock);
       } else if (segments_.chains().pending() > 0) {
         Encode(segments_.chains(), lock);
-      } else if (const std::optional<PageId> page = pool_.NextToWarm(options_.warm_pages)) {
+      } else if (const std::optional<PageId> page = pool_.NextToWarm(warm_pages_)) {
         lock.unlock();
         decoder_->Warm(*page);
         lock.lock();
@@ -159,9 +159,9 @@ class ThreadedEngine final : public Engine {
 
   template <typename Queue>
   void Encode(Queue& queue, Lock& lock) {
-    const typename Queue::Chunk chunk = queue.NextChunk(kEncodeRows);
+    typename Queue::Chunk chunk = queue.NextChunk(kEncodeRows);
     lock.unlock();
-    decoder_->Forward(chunk.batch);
+    decoder_->Encode(chunk.batch, chunk.map);
     lock.lock();
     queue.Finish(chunk);
   }
@@ -198,6 +198,7 @@ class ThreadedEngine final : public Engine {
     if (sequence.generated() == 0) {
       sequence.channel->SetSources(std::move(sequence.kv->sources), sequence.kv->repaired_tokens);
       placer_.Offer(sequence);
+      warm_pages_ = std::max(warm_pages_, sequence.kv->lease.pages().size());
     }
     sequence.kv->pending.push_back(sequence.tokens.size());
     sequence.tokens.push_back(sampled.chosen.token);
@@ -229,6 +230,7 @@ class ThreadedEngine final : public Engine {
   Library library_;
   Placer placer_;
   Scheduler scheduler_;
+  size_t warm_pages_ = options_.warm_pages;
   bool is_stopped_ = false;
   std::jthread thread_;  // Last, so that it starts after the rest and ends before it.
 };

@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "base/numbers.h"
 #include "oblivious/secret.h"
 
 namespace sordino {
@@ -43,6 +44,20 @@ struct Batch {
   std::vector<Token> tokens;        // [rows]
   std::vector<uint32_t> positions;  // [rows]
   std::vector<uint32_t> outputs;    // The rows whose logits are wanted, rising.
+};
+
+// Where a sequence's rows attend, summed over the heads, in whole parts of kAttentionUnit.
+struct AttentionMap {
+  // For each key up to the last row's: one or zero, for whether it counts in the first column, and
+  // in its page's.
+  std::vector<Secret<float>> is_foreign;
+  std::vector<Secret<float>> is_own;
+  std::vector<Secret<uint32_t>> cells = {};  // [rows][1 + pages]
+
+  size_t columns() const { return 1 + DivideUp(is_own.size(), kPageTokens); }
+  std::span<const Secret<uint32_t>> Row(size_t row) const {
+    return std::span(cells).subspan(row * columns(), columns());
+  }
 };
 
 // Consecutive positions of one sequence's KV.

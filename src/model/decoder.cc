@@ -73,6 +73,15 @@ void Decoder::Forward(const Batch& batch) {
   device_->Project(*parameters_.head, *hidden_, rows, Device::Into::kReplace, *logits_);
 }
 
+void Decoder::Encode(const Batch& batch, AttentionMap& map) {
+  Check(batch.sequences.size() == 1 && batch.outputs.empty());
+  Forward(batch);
+  const AttentionLayer& last = parameters_.layers.back().attention;
+  const Rotations turns = (last.window != 0 ? config_.window_rope : config_.rope).ForBatch(batch);
+  map.cells.assign(batch.tokens.size() * map.columns(), 0);
+  device_->MapAttention(last, batch, turns, *qkv_, *kv_, map);
+}
+
 void Decoder::AddToHidden(const Linear& linear, const std::optional<RmsNorm>& norm,
                           const Tensor& in, size_t rows) {
   if (!norm) return device_->Project(linear, in, rows, Device::Into::kAdd, *hidden_);

@@ -28,6 +28,9 @@ class Decoder {
   // Stores every row's KV, and computes the outputs' logits.
   void Forward(const Batch& batch);
 
+  // Forward, for one sequence and no outputs. It fills the map's cells from the last layer.
+  void Encode(const Batch& batch, AttentionMap& map);
+
   // Of the last batch's outputs: [outputs][vocabulary].
   std::vector<Secret<float>> ReadLogits(size_t outputs);
 

@@ -134,6 +134,11 @@ class Device {
   virtual void Attend(const AttentionLayer& layer, const Batch& batch, const Rotations& rotations,
                       const Tensor& qkv, const KvStore& store, Tensor& out) = 0;
 
+  // For a batch of one sequence, whose KV is stored. Adds to the map's cells.
+  virtual void MapAttention(const AttentionLayer& layer, const Batch& batch,
+                            const Rotations& rotations, const Tensor& qkv, const KvStore& store,
+                            AttentionMap& map) = 0;
+
   // Copies `tokens` positions, turning each layer's keys by that layer's one row of rotations.
   virtual void MoveKv(KvRange from, KvRange to, size_t tokens,
                       std::span<const Rotations* const> rotations, KvStore& store) = 0;

@@ -73,10 +73,11 @@ class Parser {
   Status ReadSharing(const toml::node& node) {
     const toml::table* sharing = node.as_table();
     if (!sharing) return At(node, "sharing must be a table: [sharing]");
-    SORDINO_TRY(
-        CheckKeys(*sharing, " in [sharing]", {"recompute", "quorum", "lifetime_seconds"}, {}));
+    SORDINO_TRY(CheckKeys(*sharing, " in [sharing]",
+                          {"recompute", "quorum", "lifetime_seconds", "min_segment_tokens"}, {}));
     SORDINO_TRY(ReadCount(*sharing, "quorum", config_.quorum));
     SORDINO_TRY(ReadCount(*sharing, "lifetime_seconds", config_.lifetime_seconds));
+    SORDINO_TRY(ReadCount(*sharing, "min_segment_tokens", config_.min_segment_tokens));
     const toml::node* recompute = sharing->get("recompute");
     if (!recompute || recompute->value<std::string_view>() == "auto") return {};
     if (recompute->is_number()) config_.recompute = recompute->value<double>();

@@ -40,6 +40,7 @@ struct Config {
   std::optional<double> recompute;
   size_t quorum = 2;
   size_t lifetime_seconds = 3600;
+  size_t min_segment_tokens = 32;
   // Indexed by TenantId. Names and keys are distinct. Empty for a server without keys.
   std::vector<TenantConfig> tenants;
   DetectOptions detect = {};

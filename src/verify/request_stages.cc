@@ -121,7 +121,7 @@ Stage Retrieving() {
   std::iota(document.begin(), document.end(), kPrivateIds);
   struct Library {
     explicit Library(const std::vector<Token>& tokens)
-        : segment{tokens, hasher.Hash(tokens), {}, PageLease(pool, Holder::kDocument), 0} {}
+        : segment{tokens, hasher.Anchors(tokens), {}, PageLease(pool, Holder::kDocument), 0} {}
     WindowHasher hasher;
     PagePool pool{0};
     Segment segment;

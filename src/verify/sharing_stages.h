@@ -9,7 +9,9 @@
 namespace sordino::verify {
 
 Result<Stage> RuleDetectors();
+Stage NameModel();
 Stage MasksAndUnits();
+Stage Annotating(std::string_view model);
 // Watching a question's attention, choosing tokens by it, and computing them again.
 Stage HiddenRepair(std::string_view model);
 

@@ -1,9 +1,10 @@
-// Tiny decoders with seeded random weights.
+// Tiny models with seeded random weights.
 #pragma once
 
 #include <memory>
 #include <string_view>
 
+#include "detect/bert/model.h"
 #include "model/decoder.h"
 
 namespace sordino {
@@ -22,5 +23,8 @@ struct TinyModel {
 };
 
 std::unique_ptr<Decoder> NewTinyDecoder(const TinyModel& model, size_t pages);
+
+// Of the lines of a vocab.txt.
+bert::Model NewTinyNameModel(std::string_view vocabulary);
 
 }  // namespace sordino

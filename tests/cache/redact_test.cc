@@ -72,6 +72,17 @@ TEST(Units, AParagraphIsCutAlikeWhereverItStands) {
   }
 }
 
+TEST(Redact, AMaskTakesTheCapitalizedWordsBesideIt) {
+  const auto redacted = [](std::string_view middle) {
+    return UnitsOf(fmt::format("{} {} came.\n\nWhy so?", kFirst, middle))
+        .at(0)
+        .substr(kFirst.size());
+  };
+  EXPECT_EQ(redacted("Then old Chief Olé 12 Of Ely AM"), " Then old# came.\n\n");
+  EXPECT_EQ(redacted("so Big Chief 12 AM"), redacted("so 34"));
+  EXPECT_EQ(redacted("Ely, 12. Ely"), " Ely,# Ely came.\n\n");
+}
+
 TEST(Redact, AMaskTakesItsWordAndIsOneToken) {
   const auto with = [](std::string_view value) {
     return UnitsOf(fmt::format("{} Ring ({}), please, before noon today. Bye", kFirst, value));

@@ -19,7 +19,8 @@ using Runs = std::vector<std::pair<size_t, size_t>>;  // Position and length.
 class Shelf {
  public:
   void Add(const std::vector<Token>& tokens) {
-    segments_.push_back({tokens, hasher_.Hash(tokens), {}, PageLease(pool_, Holder::kDocument), 0});
+    segments_.push_back(
+        {tokens, hasher_.Anchors(tokens), {}, PageLease(pool_, Holder::kDocument), 0});
     pointers_.push_back(&segments_.back());
   }
 
@@ -49,7 +50,7 @@ class Shelf {
           longest = std::max(longest, std::mismatch(at, prompt.end(), from, text.end()).first - at);
         }
       }
-      const bool is_match = static_cast<size_t>(longest) >= kWindowTokens;
+      const bool is_match = static_cast<size_t>(longest) >= kLeastMatchTokens;
       if (is_match) runs.emplace_back(at - prompt.begin(), longest);
       at += is_match ? longest : 1;
     }
@@ -70,8 +71,8 @@ TEST(Retriever, NeedsAWholeWindow) {
   const auto quote = [&](size_t tokens) {
     return Join(RandomTokens(7, 2), std::span(text).subspan(101, tokens));
   };
-  EXPECT_EQ(shelf.Find(quote(kWindowTokens - 1)), Runs{});
-  EXPECT_EQ(shelf.Find(quote(kWindowTokens)), (Runs{{7, kWindowTokens}}));
+  EXPECT_EQ(shelf.Find(quote(kLeastMatchTokens - 1)), Runs{});
+  EXPECT_EQ(shelf.Find(quote(kLeastMatchTokens)), (Runs{{7, kLeastMatchTokens}}));
   EXPECT_EQ(shelf.Find({}), Runs{});
 }
 
@@ -114,7 +115,7 @@ TEST(RetrieverTaint, OnlyTheMatchesShow) {
 }
 
 TEST(RetrieverTaint, AProbedFilterIsCaught) {
-  const std::vector<WindowHash> windows = WindowHasher().Hash(RandomTokens(kWindowTokens, 6));
+  const std::vector<WindowHash> windows = WindowHasher().Hash(RandomTokens(kLeastMatchTokens, 6));
   std::unordered_set<uint64_t> filter(100);
   EXPECT_GT(CountLeaks([&] { filter.insert(windows[0].raw()); }), 0);
 }

@@ -142,7 +142,7 @@ TEST(WordPieces, LabelsCoverWholeWordsAndTheSpaceWithinAName) {
 }
 
 TEST_F(NameModel, NamesItsTypesAsPresidioDoes) {
-  EXPECT_THAT(Load()->types(), ElementsAre("PERSON", "NRP", "DRUG"));
+  EXPECT_THAT(Load()->types(), ElementsAre("PERSON", "OTHER_NAME", "DRUG"));
 }
 
 TEST_F(NameModel, TextWithoutWordsHasNoLabels) {
@@ -171,7 +171,7 @@ TEST_F(NameModel, CpuClassesAgree) {
   std::vector<float> first;
   ForEachCpuClass([&] {
     const auto model = *bert::Model::Load(Source(), WeightFormat::kF32, NewCpuDevice(2));
-    const auto logits = PeekAll(model.classifier->Logits(model.word_pieces.Encode(LongText()).ids));
+    const auto logits = PeekAll(model.classifier->Logits(model.word_pieces.Encode(LongText())));
     ASSERT_GT(logits.size(), 2 * kPositions * kClasses);
     if (first.empty()) first = logits;
     EXPECT_THAT(logits, testing::Pointwise(testing::FloatNear(1e-3F), first));

@@ -8,13 +8,13 @@ std::vector<Token> Quoting(std::span<const Token> text, uint32_t seed = 1) {
   return Join(RandomTokens(21, seed), text, RandomTokens(6, 2));
 }
 
-TEST(Documents, EveryFamilyReusesAnyRangeAtAnyOffset) {
+TEST(Documents, EveryFamilyReusesAQuotationAtAnyOffset) {
   const std::vector<Token> text = RandomTokens(500, 10);
   for (const std::string_view family : kTinyFamilies) {
     SCOPED_TRACE(family);
     TestEngine engine({.model = {family}, .recompute = 0.1});
     engine.Publish("text", text);
-    const Reply reply = engine.Send(kBob, Quoting(std::span(text).subspan(133, 300)));
+    const Reply reply = engine.Send(kBob, Quoting(std::span(text).subspan(5, 300)));
     EXPECT_EQ(reply.Count(Source::kRecomputed), 30);
     EXPECT_EQ(reply.Count(Source::kShared), 270);
     EXPECT_EQ(reply.sources[20], Source::kComputed);
@@ -22,11 +22,23 @@ TEST(Documents, EveryFamilyReusesAnyRangeAtAnyOffset) {
   }
 }
 
+// Random weights attend far and wide, so a quotation stands alone once it outweighs what it omits.
+TEST(Documents, OnlySelfContainedUnitsOfAQuotationAreReused) {
+  TestEngine engine;
+  const std::vector<Token> text = RandomTokens(900, 10);
+  engine.Publish("text", text);
+  EXPECT_EQ(engine.Send(kBob, Quoting(std::span(text).subspan(600, 100))).matched(), 0);
+  const Reply reply = engine.Send(kBob, Quoting(std::span(text).subspan(200, 700)));
+  EXPECT_NEAR(reply.matched(), 500, 64);
+  EXPECT_EQ(reply.sources[100], Source::kComputed);
+  EXPECT_GT(reply.repaired, 0);
+}
+
 // With one layer KV does not depend on its context, so only a wrong splice could change the reply.
 TEST(Documents, APromptMayBeNothingButDocumentsInANewOrder) {
   TestEngine engine({.model = {R"({"num_hidden_layers": 1})", WeightFormat::kF32}});
   const std::array parts = {RandomTokens(200, 11), RandomTokens(200, 12), RandomTokens(200, 13)};
-  engine.Publish("xyz", Join(parts[0], parts[1], parts[2]));
+  for (const size_t i : {0, 1, 2}) engine.Publish(std::to_string(i), parts[i]);
   const std::vector<Token> prompt = Join(parts[1], parts[0], parts[2]);
   const Reply reply = engine.Send(kAlice, prompt);
   EXPECT_EQ(reply.matched(), 600);
@@ -85,7 +97,7 @@ TEST(Documents, OneLongerThanTheContextIsReusedInPieces) {
   TestEngine engine;
   const std::vector<Token> text = RandomTokens(3000, 18);
   engine.Publish("text", text);
-  EXPECT_EQ(engine.Send(kAlice, Quoting(std::span(text).subspan(1600, 900))).matched(), 900);
+  EXPECT_EQ(engine.Send(kAlice, Quoting(std::span(text).subspan(1000, 900))).matched(), 900);
 }
 
 TEST(Documents, OneThatIsTooShortOrTooLongChangesNothing) {

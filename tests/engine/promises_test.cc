@@ -28,6 +28,20 @@ TEST(T1, RightAndWrongGuessesHitAlike) {
   }
 }
 
+TEST(T1, ATenantsDocumentGivesOthersNoSignal) {
+  const auto probe = [](std::optional<TenantId> audience, uint32_t guess) {
+    TestEngine engine;
+    engine.Publish({"form", audience, "1"}, Form(21));
+    engine.Send(kAlice, Form(21));
+    const Reply reply = engine.Send(kMallory, Form(guess));
+    return std::pair(reply.sources, reply.steps == engine.Cold(Form(guess)).steps);
+  };
+  EXPECT_EQ(probe(kAlice, 21), probe(kAlice, 50));
+  EXPECT_TRUE(probe(kAlice, 21).second);
+  // Control: published to everyone, it can be read back.
+  EXPECT_NE(probe({}, 21), probe({}, 50));
+}
+
 TEST(T1, AnotherTenantCannotEvictAPrefix) {
   const auto cached_after_flood = [](TenantId flooder) {
     TestEngine engine({.budget = {1024, 64, 150}});

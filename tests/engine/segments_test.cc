@@ -94,6 +94,13 @@ TEST(Segments, KnownTextBehindANewOpeningGetsItsOwnSegment) {
   EXPECT_EQ(pool.Hits(kCarol, Audience::kDetected, {9, 1, 2}), 2);
 }
 
+TEST(Segments, AMatchHasTheLeastLength) {
+  Pool pool({.least_match_tokens = 3 * kUnit});
+  pool.Hits(kAlice, Audience::kPublic, {1, 2, 3});
+  EXPECT_EQ(pool.Hits(kBob, Audience::kPublic, {1, 2}), 0);
+  EXPECT_EQ(pool.Hits(kCarol, Audience::kPublic, {1, 2, 3}), 3);
+}
+
 TEST(Segments, TheyExpireAfterTheLastSending) {
   Pool pool({.lifetime = std::chrono::milliseconds(50)});
   pool.Hits(kAlice, Audience::kPublic, {1, 2});
@@ -223,7 +230,7 @@ TEST(Repair, ItIsTheSameInAnyBatchAndChatsGoOnHitting) {
   TestEngine alone;
   const Request request = TwoPassages(alone, 3);
   const Reply reply = alone.Send(request);
-  EXPECT_EQ(reply.repaired, 20);
+  EXPECT_EQ(reply.repaired, 12);
   EXPECT_EQ(alone.Send(request).steps, reply.steps);
 
   TestEngine busy;

@@ -15,9 +15,8 @@ from transformers import BertConfig, BertForTokenClassification, BertTokenizer
 from bench.probe import BIN
 from bench.reference import prose
 
-WINDOW, MARGIN = 256, 8
 TOLERANCE = 1e-3  # Attention rounds its keys and values to 16 bits.
-TYPES = {"MISC": "NRP", "PER": "PERSON", "ORG": "ORGANIZATION", "LOC": "LOCATION"}
+TYPES = {"MISC": "OTHER_NAME", "PER": "PERSON", "ORG": "ORGANIZATION", "LOC": "LOCATION"}
 CLASSES = ["O"] + [f"{prefix}-{name}" for name in TYPES for prefix in "BI"]
 VARIED = [
     "Krisztián Szöllösy's e-mail (k.s@example.org) cost $5.50 — «cheap», ¿no?",
@@ -123,7 +122,7 @@ def test_pieces_of_every_settled_character(tiny):
     assert_same_pieces(tiny, [" ".join(texts[i : i + 500]) for i in range(0, len(texts), 500)])
 
 
-@pytest.mark.parametrize("count", [1, 15, 100, WINDOW - 2])
+@pytest.mark.parametrize("count", [1, 15, 100, 222])
 def test_logits_of_one_window(tiny, count):
     text = text_of(count)
     expected = tiny.logits(tiny.encode(text).input_ids)
@@ -132,16 +131,18 @@ def test_logits_of_one_window(tiny, count):
 
 
 @pytest.mark.parametrize(
-    "windows", [[(0, 135), (119, 255)], [(0, 254), (238, 492), (476, 730)]], ids=["two", "three"]
+    "windows",
+    [
+        ["a b\n\n", "c\r\n \r\n", text_of(150)],
+        [f"{text_of(19)}. {text_of(3)}? ", f"{text_of(25)} Mr. Xa e.g. ab.\n", "a"],
+        [text_of(222) + " ", text_of(130) + "\n", text_of(222) + " ", "a b"],
+        ["a\n\n"] * 100,
+    ],
+    ids=["paragraphs", "sentences", "no sentences", "tiny"],
 )
-def test_each_piece_has_the_logits_of_a_window_that_surrounds_it(tiny, windows):
-    text = text_of(windows[-1][1])
-    ids = tiny.encode(text).input_ids
-    expected = np.zeros((len(ids), len(CLASSES)))
-    for first, end in windows:
-        skipped = MARGIN if first else 0
-        expected[first + skipped : end] = tiny.logits(ids[first:end])[skipped:]
-    np.testing.assert_allclose(logits_of(tiny, "f32", text), expected, atol=TOLERANCE)
+def test_each_piece_has_the_logits_of_its_window(tiny, windows):
+    expected = np.concatenate([tiny.logits(tiny.encode(text).input_ids) for text in windows])
+    np.testing.assert_allclose(logits_of(tiny, "f32", "".join(windows)), expected, atol=TOLERANCE)
 
 
 def test_each_word_has_the_type_of_its_first_piece(tiny):

@@ -8,32 +8,33 @@
 
 #include "detect/bert/config.h"
 #include "detect/bert/parameters.h"
+#include "detect/bert/word_pieces.h"
 #include "model/device.h"
 
 namespace sordino::bert {
 
-// The most rows of one pass, with [CLS] and [SEP].
+// The most rows of one window, with [CLS] and [SEP].
 constexpr size_t kMaxWindowRows = 256;
 
-// Thread-safe: callers take turns with the device, a window at a time.
+// Thread-safe: callers take turns with the device, a pass at a time.
 class Classifier {
  public:
   // Each window is put between the ids `cls` and `sep`.
   Classifier(const Config& config, std::unique_ptr<Device> device, Parameters parameters,
              WeightFormat format, uint32_t cls, uint32_t sep);
 
-  // [pieces][classes]. A long text is cut into windows of one size, which overlap by a sixteenth of
-  // the largest. Neighbours part in the middle of their overlap.
+  // [pieces][classes], each piece's from its own window.
   //
-  // Reveals: the number of pieces.
-  std::vector<Secret<float>> Logits(std::span<const Token> pieces) const;
+  // Reveals: the windows' lengths.
+  std::vector<Secret<float>> Logits(const Pieces& pieces) const;
 
  private:
-  // [2 + pieces][classes].
-  std::vector<Secret<float>> RunWindow(std::span<const Token> pieces) const;
+  // Each sequence of the batch is a window. Appends its pieces' logits.
+  void Run(const Batch& batch, std::vector<Secret<float>>& logits) const;
   void AddToHidden(const Residual& residual, const Tensor& in, size_t rows) const;
 
   size_t classes_;
+  size_t hidden_size_;
   size_t window_rows_;
   uint32_t cls_;
   uint32_t sep_;

@@ -32,7 +32,7 @@ std::string TypeOf(std::string_view name) {
   if (name == "PER") return "PERSON";
   if (name == "LOC") return "LOCATION";
   if (name == "ORG") return "ORGANIZATION";
-  if (name == "MISC") return "NRP";
+  if (name == "MISC") return "OTHER_NAME";
   return std::string(name);
 }
 

@@ -35,16 +35,14 @@ class Loader {
  private:
   using Names = std::vector<std::string>;
 
-  Result<std::unique_ptr<Tensor>> LoadPositions() {
+  Result<std::vector<Secret<float>>> LoadPositions() {
     SORDINO_ASSIGN(const auto positions,
                    Read("bert.embeddings.position_embeddings.weight", config_.positions, hidden_));
     SORDINO_ASSIGN(const auto segments, Read("bert.embeddings.token_type_embeddings.weight",
                                              config_.segment_types, hidden_));
     std::vector<Secret<float>> sums(positions.size());
     for (size_t i = 0; i < sums.size(); ++i) sums[i] = positions[i] + segments[i % hidden_];
-    std::unique_ptr<Tensor> tensor = device_.NewTensor(config_.positions, hidden_);
-    device_.Write(sums, *tensor);
-    return tensor;
+    return sums;
   }
 
   Result<Layer> LoadLayer(const std::string& prefix) {

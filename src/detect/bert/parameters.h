@@ -25,7 +25,7 @@ struct Layer {
 
 struct Parameters {
   std::unique_ptr<Linear> embeddings;
-  std::unique_ptr<Tensor> positions;  // [positions][hidden], each plus the first segment's row.
+  std::vector<Secret<float>> positions;  // [positions][hidden], each plus the first segment's row.
   LayerNorm embedding_norm;
   std::vector<Layer> layers;
   std::unique_ptr<Linear> head;  // Always f32.

@@ -116,19 +116,22 @@ Pieces WordPieces::Encode(SecretView text) const {
   Words records = LongestPieces(words.cells);
   const std::vector<Mask> unknown = TakePieces(words.cells, records);
 
-  // Each piece's first cell becomes its id, below whether it opens a word.
+  // Each piece's first cell becomes its id, below its cues and whether it opens a word.
   SecretText keep(words.size());
   for (size_t i = 0; i < words.size(); ++i) {
     const Mask opens_word = Has(words.cells[i], kOpensWordBit);
     keep[i] = (opens_word | (~unknown[i] & ~ct::Equal(records[i], 0))).Bit<uint8_t>();
     words.cells[i] = ct::Select(unknown[i], Word(unknown_), records[i] & kIdMask) |
-                     opens_word.Bit<uint32_t>() << kLengthShift;
+                     (words.cells[i] >> kCueShift << 1 | opens_word.Bit<uint32_t>())
+                         << kLengthShift;
   }
   // The model's time shows it. To run on a piece for every byte would take four times as long.
   words.Resize(Declassify(words.Keep(keep), Reveal::kLength));
   SecretText opens_word = tokenizer::BytesOf(words.cells, kLengthShift);
+  SecretText cues = tokenizer::BytesOf(words.cells, kLengthShift + 1);
+  for (SecretByte& opens : opens_word) opens &= 1;
   for (Word& cell : words.cells) cell &= kIdMask;
-  return {std::move(words.cells), std::move(words.origins), std::move(opens_word),
+  return {std::move(words.cells), std::move(words.origins), std::move(opens_word), std::move(cues),
           std::move(spaces)};
 }
 

@@ -17,6 +17,7 @@ struct Pieces {
   std::vector<Token> ids;
   tokenizer::Words begins;  // [pieces]: the place of its first byte in the text.
   SecretText opens_word;    // [pieces]: one or zero.
+  SecretText cues;          // [pieces]: see windows.h.
   SecretText spaces;        // [bytes of the text]: one for white space, or else zero.
 };
 

@@ -6,6 +6,7 @@
 #include <cctype>
 #include <utility>
 
+#include "detect/bert/windows.h"
 #include "oblivious/utf8.h"
 #include "tokenizer/code_points.h"
 
@@ -52,7 +53,8 @@ void MarkWords(tokenizer::Words& cells) {
     const Mask opens_word = opens_character & ~(joins & earlier_joins);
     const Mask is_of_word = joins | Has(cell, kKindShift + kAloneBit);
     cell = (tokenizer::TextCell(SecretByte(cell)) | opens_word.Bit<uint32_t>() << kOpensWordBit |
-            opens_character.Bit<uint32_t>() << kOpensCharacterBit) &
+            opens_character.Bit<uint32_t>() << kOpensCharacterBit |
+            (cell & ((1U << kCueBits) - 1) << kCueShift)) &
            is_of_word.Bits<uint32_t>();
     earlier_joins = joins;
   }
@@ -68,11 +70,12 @@ SplitText SplitWords(SecretView text) {
       tokenizer::Tabulate(size, [&](size_t i) { return Word(text[i]); }),
       tokenizer::Tabulate(size, [](size_t i) { return Word(static_cast<uint32_t>(i)); })};
   tokenizer::Words kinds = Kinds().LookUp(tokenizer::DecodeUtf8(words.cells));
+  const SecretText cues = CuesOf(text);
   SecretText spaces(size);
   Word kind;
   for (size_t i = 0; i < size; ++i) {
     kinds[i] = kind = ct::Select(ct::IsContinuation(text[i]), kind, kinds[i]);
-    words.cells[i] |= kind << kKindShift;
+    words.cells[i] |= kind << kKindShift | Word(cues[i]) << kCueShift;
     spaces[i] = SecretByte(kind >> kSpaceBit);
   }
   words.Keep(tokenizer::BytesOf(kinds, 0));

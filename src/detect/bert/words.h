@@ -10,6 +10,7 @@ namespace sordino::bert {
 // A cell of a word has tokenizer::kTextBit, and these.
 constexpr unsigned kOpensWordBit = 9;
 constexpr unsigned kOpensCharacterBit = 10;
+constexpr unsigned kCueShift = 11;  // See windows.h.
 
 // Builds the table that all calls share, which otherwise the first one does.
 void PrepareWords();

@@ -75,4 +75,8 @@ std::vector<TypedPattern> CommonNouns(PatternGraph& graph) {
   return Compile({kCommonDefinitions, kCommonNounRules}, graph);
 }
 
+std::vector<TypedPattern> GroupNames(PatternGraph& graph) {
+  return Compile({kGroupNameRules}, graph);
+}
+
 }  // namespace sordino::detect

@@ -21,6 +21,8 @@ extern const std::string_view kPeopleRules;
 extern const std::string_view kCatchAllRules;
 // Finds what the name model takes for a name, but names nobody.
 extern const std::string_view kCommonNounRules;
+// Tells nationalities, faiths and parties from the name model's other names.
+extern const std::string_view kGroupNameRules;
 
 struct TypedPattern {
   std::string type;
@@ -30,5 +32,6 @@ struct TypedPattern {
 // In order of precedence.
 std::vector<TypedPattern> BuiltinRules(PatternGraph& graph);
 std::vector<TypedPattern> CommonNouns(PatternGraph& graph);
+std::vector<TypedPattern> GroupNames(PatternGraph& graph);
 
 }  // namespace sordino::detect

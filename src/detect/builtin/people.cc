@@ -15,6 +15,7 @@ PERSON = (?<=\b(?i:(?:my|his|her|first|last|full|maiden|given|family) name(?: is
   (?:(?&name)|(?&lower_name))
 PERSON = (?<=\b(?:Dear|Hi|Hello|named|(?:was|is) called) )(?&name)
 PERSON = \b(?&capitalized) \p{Lu}\. (?&capitalized)
+PERSON = \b(?&capitalized)(?= et al\b)
 PERSON = \b(?&content_word) [b-hj-w]\. (?&content_word)(?<=^\P{Lu}*)(?=\P{Lu}*$)
 
 legal_form = (?:Inc|Incorporated|Corp|Corporation|Co|Company|LLC|LLP|Ltd|Limited|PLC|plc|GmbH|AG
@@ -48,6 +49,17 @@ MEDICAL_CONDITION = \b(?!\w*gnosis|nostalgia)\p{L}{3,}(?:itis|osis|algia|opathy|
   |phrenia|noma)\b
 MEDICAL_CONDITION = (?<=\b(?:diagnosed with|suffer(?:s|ed|ing)? from) (?:an? )?)(?&any_name)
 MEDICAL_CONDITION = \b(?:fracture|amputation) of (?:the|his|her|my) (?:\d+\w\w )?(?&any_name)
+)rules";
+
+const std::string_view kGroupNameRules = R"rules(
+NRP = \b\p{Lu}\p{Ll}+(?:ish|ese|(?:[eiauclrd]an|ist|ite)s?)\b
+NRP = \b(?:(?:Arab|Nord|Islam|Hispan|Slav|Celt|Iceland|German|Balt|Turk|Gael|Democrat)ic|(?:Israel|Iraq
+  |Pakistan|Saud|Somal|Tha|Kuwait|Yemen|Oman|Qatar|Emirat|Bahrain|Nepal|Bengal|Bangladesh|Punjab
+  |Azerbaijan|Azer|Maor|Hind|Fars|Naz|Suf|Alev)i)s?\b
+NRP = \b(?:French|Dutch|Welsh|Czech|Greek|Swiss|German|Roman?|Cuban|Kenyan|Libyan|Tibetan|Afghan
+  |Paraguayan|Uruguayan|Guatemalan|Bhutanese|Saharan|Arab|Kurd|Turk|Pole|Dane|Swede|Finn|Scot|Briton
+  |Serb|Croat|Slav|Slovak|Slovene|Basque|Cypriot|Spaniard|Filipino|Latin[oa]|Tamil|Uzbek|Kazakh|Uyghur
+  |Chechen|Tatar|Berber|Gypsy|Tory|Tories|Conservative|Liberal|Labour|Orthodox|Quaker)s?\b
 )rules";
 
 }  // namespace sordino::detect

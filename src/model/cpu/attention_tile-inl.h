@@ -116,6 +116,28 @@ class AttentionTile {
     }
   }
 
+  // Each query's weights of this block's keys, and the power of two that they are relative to. They
+  // are valid until the next call.
+  template <size_t kRows>
+  void WeighBlock(const Query* queries, KeyBlock block) {
+    for (size_t row = 0; row < kRows; ++row) highest_[row] = hn::Set(kF, kNoScore);
+    for (size_t key = 0; key < kBlockKeys; key += kTileVectors * kLanes) {
+      Score<kRows, true>(queries, block, key);
+    }
+    for (size_t row = 0; row < kRows; ++row) {
+      highest_[row] = hn::MaxOfLanes(kF, highest_[row]);
+      for (size_t key = 0; key < kBlockKeys; key += kLanes) {
+        const float* inverse_scales = block.pages[key / kPageTokens]->value_inverse_scales;
+        Floats& score = scores_[row][key / kLanes];
+        const Floats weight = hn::Mul(Exp2<true>(hn::Sub(score, highest_[row])),
+                                      hn::Load(kF, inverse_scales + key % kPageTokens));
+        score = IfSeen(queries[row], block.first_key + key, weight, 0);
+      }
+    }
+  }
+  const Floats* weights(size_t row) const { return scores_[row]; }
+  Floats exponent(size_t row) const { return highest_[row]; }
+
  private:
   static constexpr size_t kStepKeys = 4 * kLanes;
 

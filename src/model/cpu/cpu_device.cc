@@ -101,6 +101,11 @@ class CpuDevice final : public Device {
     cpu::Attend(workers_, layer, batch, rotations, Own(qkv), Own(store), Own(out));
   }
 
+  void MapAttention(const AttentionLayer& layer, const Batch& batch, const Rotations& rotations,
+                    const Tensor& qkv, const KvStore& store, AttentionMap& map) override {
+    cpu::MapAttention(workers_, layer, batch, rotations, Own(qkv), Own(store), map);
+  }
+
   void MoveKv(KvRange from, KvRange to, size_t tokens, std::span<const Rotations* const> rotations,
               KvStore& store) override {
     cpu::MoveKv(workers_, from, to, tokens, rotations, Own(store));

@@ -37,6 +37,10 @@ void MoveKv(Workers& workers, KvRange from, KvRange to, size_t tokens,
 void Attend(Workers& workers, const AttentionLayer& layer, const Batch& batch,
             const Rotations& rotations, const CpuTensor& qkv, const KvPages& store, CpuTensor& out);
 
+void MapAttention(Workers& workers, const AttentionLayer& layer, const Batch& batch,
+                  const Rotations& rotations, const CpuTensor& qkv, const KvPages& store,
+                  AttentionMap& map);
+
 Sampled Sample(const float* logits, size_t vocabulary_size, const SampleJob& job);
 
 }  // namespace sordino::cpu

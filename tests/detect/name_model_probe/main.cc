@@ -47,11 +47,11 @@ Status Run(const std::string& name, const std::string& mode) {
   const WeightFormat format = mode == "f32" ? WeightFormat::kF32 : WeightFormat::kInt8;
   SORDINO_ASSIGN(const auto model, bert::Model::Load(source, format, std::move(device)));
   return ForEachText([&](SecretView text) -> Status {
-    const std::vector<Token> ids = model.word_pieces.Encode(text).ids;
+    const bert::Pieces pieces = model.word_pieces.Encode(text);
     if (mode == "pieces") {
-      fmt::println("{}", PeekAll(ids));
+      fmt::println("{}", PeekAll(pieces.ids));
     } else {
-      fmt::println("{}", PeekAll(model.classifier->Logits(ids)));
+      fmt::println("{}", PeekAll(model.classifier->Logits(pieces)));
     }
     return {};
   });

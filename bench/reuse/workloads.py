@@ -3,14 +3,14 @@
 import gzip
 import json
 import random
-import subprocess
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tokenizers import Tokenizer
 
-from bench.probe import BIN
+from bench.detect_check import Spans
+from bench.reuse import scores
 
 # CachePrune's lowest level of sensitivity.
 PAPER_TYPES = [
@@ -28,6 +28,7 @@ SETS = {"qasper": "QASPER", "narrativeqa": "NarrativeQA", "qmsum": "QMSum"}
 _FIRST_NAMES = ["Daniel", "Maria", "Peter", "Laura", "Thomas", "Helen", "Martin", "Susan"]
 _LAST_NAMES = ["Miller", "Garcia", "Novak", "Larsen", "Walker", "Rossi", "Murphy", "Keller"]
 _GROUPS = ["Danish", "Brazilian", "Korean", "Canadian", "Polish", "Egyptian"]
+STAND_IN_WORDS = _FIRST_NAMES + _LAST_NAMES + _GROUPS
 
 
 @dataclass(frozen=True)
@@ -35,17 +36,30 @@ class Case:
     passages: list[str]
     question: str
     answers: list[str]
+    is_summary: bool = False
 
-    def prompt(self, passages: list[str] | None = None) -> str:
-        text = "\n\n".join(passages or self.passages)
-        return f"{text}\n\nAnswer briefly: {self.question}"
+    @property
+    def answer_tokens(self) -> int:
+        return 64 if self.is_summary else 24
+
+    def prompt(self) -> str:
+        return "\n\n".join([*self.passages, f"Answer briefly: {self.question}"])
+
+    def parts(self, passages: list[str]) -> list[dict[str, str]]:
+        """The passages are marked public."""
+        parts = [{"type": "text", "text": text, "sharing": "public"} for text in passages]
+        return [*parts, {"type": "text", "text": f"Answer briefly: {self.question}"}]
+
+    def score(self, answer: str) -> float:
+        metric = scores.rouge_l if self.is_summary else scores.f1
+        return max(metric(answer, gold) for gold in self.answers)
 
 
 def _records(data: Path, name: str) -> Iterator[Case]:
     with gzip.open(data / "qa" / f"{name}.jsonl.gz", "rt", encoding="utf-8") as lines:
         for record in map(json.loads, lines):
             for asked in record["questions"][:1]:
-                yield Case(record["passages"], asked["question"], asked["answers"])
+                yield Case(record["passages"], asked["question"], asked["answers"], name == "qmsum")
 
 
 def documents(data: Path, name: str, count: int, tokenizer: Tokenizer, tokens: int) -> list[Case]:
@@ -54,7 +68,7 @@ def documents(data: Path, name: str, count: int, tokenizer: Tokenizer, tokens: i
     for case in random.Random(0).sample(list(_records(data, name)), count):
         text = "\n\n".join(case.passages)
         end = tokenizer.encode(text).offsets[:tokens][-1][1]
-        cases.append(Case([text[:end].rstrip()], case.question, case.answers))
+        cases.append(replace(case, passages=[text[:end].rstrip()]))
     return cases
 
 
@@ -70,8 +84,13 @@ def five_passages(data: Path, count: int) -> list[Case]:
     return cases
 
 
-def _stand_in(value: str, kind: str) -> str:
-    generator = random.Random(value)
+def paragraphs(data: Path, count: int) -> list[Case]:
+    """SQuAD documents, each of up to five paragraphs."""
+    return random.Random(0).sample(list(_records(data, "squad")), count)
+
+
+def _stand_in(value: str, kind: str, seed: int) -> str:
+    generator = random.Random(value + " " * seed)
     if kind == "PERSON":
         last = generator.choice(_LAST_NAMES)
         return f"{generator.choice(_FIRST_NAMES)} {last}" if " " in value else last
@@ -82,12 +101,13 @@ def _stand_in(value: str, kind: str) -> str:
     return value  # A number with a checksum would no longer be found if its digits changed.
 
 
-def with_other_people(text: str, config: Path) -> str:
-    """Replaces the personal data that the configured detector finds."""
-    command = [str(BIN / "sordino"), "detect", "--config", str(config)]
+def with_other_people(text: str, spans: Spans, seed: int = 0) -> str:
     raw = text.encode()
-    spans = json.loads(subprocess.run(command, input=raw, capture_output=True, check=True).stdout)
     for span in reversed(spans):
         value = raw[span["start"] : span["end"]].decode()
-        raw = raw[: span["start"]] + _stand_in(value, span["type"]).encode() + raw[span["end"] :]
+        raw = (
+            raw[: span["start"]]
+            + _stand_in(value, span["type"], seed).encode()
+            + raw[span["end"] :]
+        )
     return raw.decode()

@@ -1,0 +1,1 @@
+"""CachePrune's evaluation, on Sordino."""
