@@ -43,7 +43,7 @@ pkg_check_modules(sodium REQUIRED IMPORTED_TARGET libsodium)
 
 # Each folder depends only on those before it.
 set(SORDINO_FOLDERS
-    base oblivious json hub tokenizer chat model detect cache engine server verify audit cli)
+    base oblivious oram json hub tokenizer chat model detect cache engine server verify audit cli)
 foreach(folder IN LISTS SORDINO_FOLDERS)
   add_subdirectory(src/${folder})
 endforeach()

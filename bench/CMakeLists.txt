@@ -7,3 +7,7 @@ target_link_libraries(sordino_probe PRIVATE sordino_cache sordino_model CLI11::C
 # And into the encoder.
 add_executable(sordino_tokenizer_probe tokenizer_probe/main.cc)
 target_link_libraries(sordino_tokenizer_probe PRIVATE sordino_tokenizer)
+
+# And into the designs that OTRO compares.
+add_executable(sordino_oram_probe oram_probe/main.cc oram_probe/stores.cc)
+target_link_libraries(sordino_oram_probe PRIVATE sordino_verify)

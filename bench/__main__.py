@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Callable
 from pathlib import Path
 
-from bench import accuracy, hiding, kernels, page, sharing, speed, tokenizer_speed
+from bench import accuracy, hiding, kernels, otro, page, sharing, speed, tokenizer_speed
 from bench.models import SIZES, Model
 
 
@@ -19,6 +19,8 @@ def main() -> None:
         "hiding": hiding.measure,
         "tokenizer": lambda: tokenizer_speed.ratio_table(arguments.data),
         "tokenizer-growth": lambda: tokenizer_speed.growth_table(arguments.data),
+        "tokenizer-designs": lambda: otro.designs(arguments.data),
+        "tokenizer-bits": lambda: otro.residual_bits(arguments.data),
     }
     parser = argparse.ArgumentParser(prog="make bench BENCH=...", description=__doc__)
     parser.add_argument("--only", nargs="+", choices=sections, default=list(sections))

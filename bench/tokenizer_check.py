@@ -1,6 +1,6 @@
 """Compares `sordino tokenize` and `detokenize` with Hugging Face's tokenizers.
 
-Usage: python -m bench.tokenizer_check DATA [VOCABULARY...]
+Usage: python -m bench.tokenizer_check DATA [--backend otro] [VOCABULARY...]
 
 DATA has text/*.jsonl, and tokenizers/NAME/tokenizer.json or tokenizer.json.xz.
 """
@@ -55,9 +55,16 @@ def read_texts(data: Path) -> dict[str, str]:
     return {record["id"]: record["text"] for record in map(json.loads, lines)}
 
 
-def sordino(command: str, file: Path, lines: Iterable[object]) -> list[Any]:
+def sordino(command: str, file: Path, lines: Iterable[object], backend: str = "scan") -> list[Any]:
     stdin = "".join(json.dumps(line) + "\n" for line in lines).encode()
-    arguments = [str(BIN / "sordino"), command, str(file), "--jsonl"]
+    arguments = [
+        str(BIN / "sordino"),
+        command,
+        str(file),
+        "--jsonl",
+        "--tokenizer-backend",
+        backend,
+    ]
     stdout = subprocess.run(arguments, input=stdin, stdout=subprocess.PIPE, check=True).stdout
     return [json.loads(line) for line in stdout.splitlines()]
 
@@ -66,7 +73,7 @@ def differing(names: Iterable[str], ours: Sequence[object], theirs: Sequence[obj
     return [name for name, a, b in zip(names, ours, theirs, strict=True) if a != b]
 
 
-def check(name: str, file: Path, texts: dict[str, str]) -> bool:
+def check(name: str, file: Path, texts: dict[str, str], backend: str) -> bool:
     reference = Tokenizer.from_file(str(file))
     if "NFC" in repr(reference.normalizer):
         # Version 0.23 normalizes by an old Unicode, and fails Unicode 16's own test.
@@ -74,8 +81,8 @@ def check(name: str, file: Path, texts: dict[str, str]) -> bool:
     else:
         encodings = reference.encode_batch(list(texts.values()), add_special_tokens=False)
         version, expected = "0.23", [encoding.ids for encoding in encodings]
-    ids = sordino("tokenize", file, ({"text": text} for text in texts.values()))
-    decoded = [line["text"] for line in sordino("detokenize", file, expected)]
+    ids = sordino("tokenize", file, ({"text": text} for text in texts.values()), backend)
+    decoded = [line["text"] for line in sordino("detokenize", file, expected, backend)]
     wrong_ids = differing(texts, ids, expected)
     wrong_text = differing(
         texts, decoded, reference.decode_batch(expected, skip_special_tokens=False)
@@ -90,6 +97,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description="Compares the tokenizer with Hugging Face's.")
     parser.add_argument("data", type=Path)
     parser.add_argument("vocabularies", nargs="*", help="default: all")
+    parser.add_argument("--backend", choices=["scan", "otro"], default="scan")
     arguments = parser.parse_args()
     texts = read_texts(arguments.data)
     if not texts:
@@ -101,7 +109,10 @@ def main() -> int:
         print(f"{len(texts)} texts, {sum(len(text.encode()) for text in texts.values())} bytes\n")
         print("| Vocabulary | Ids from | Tokens | Texts with other ids | Texts decoded otherwise |")
         print("|---|---|---|---|---|")
-        results = [check(name, files[name], texts) for name in arguments.vocabularies or files]
+        results = [
+            check(name, files[name], texts, arguments.backend)
+            for name in arguments.vocabularies or files
+        ]
     return 0 if all(results) else 1
 
 

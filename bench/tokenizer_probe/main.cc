@@ -13,7 +13,7 @@
 
 #include "base/cpu.h"
 #include "base/files.h"
-#include "tokenizer/scan_encoder.h"
+#include "tokenizer/pipeline_encoder.h"
 
 namespace sordino {
 namespace {
@@ -61,7 +61,7 @@ double FastestEncoding(const Encoder& encoder, SecretView text, double seconds) 
   return fastest;
 }
 
-json Answer(const ScanEncoder& encoder, const json& request) {
+json Answer(const PipelineEncoder& encoder, const json& request) {
   UseCpuClass(0);
   for (const int64_t cpu_class : CpuClasses()) {
     if (request.value("cpu_class", "") == CpuClassName(cpu_class)) UseCpuClass(cpu_class);
@@ -88,7 +88,7 @@ Status Run(const char* path) {
   SORDINO_ASSIGN(const json file, ReadJsonFile(path));
   const double parsed = CpuSeconds();
   SORDINO_ASSIGN(auto definition, tokenizer::ReadEncoderDefinition(file));
-  SORDINO_ASSIGN(const auto encoder, ScanEncoder::Compile(std::move(definition), 1));
+  SORDINO_ASSIGN(const auto encoder, PipelineEncoder::Compile(std::move(definition), {}));
   json about = {{"table_bytes", encoder->table_bytes()},
                 {"parse_seconds", parsed},
                 {"compile_seconds", CpuSeconds() - parsed}};

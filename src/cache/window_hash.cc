@@ -3,26 +3,13 @@
 #include <sodium.h>
 
 #include "base/result.h"
-#include "oblivious/mask.h"
+#include "oblivious/residue.h"
 
 namespace sordino {
-namespace {
 
-constexpr unsigned kPrimeBits = 61;
-constexpr uint64_t kPrime = (uint64_t{1} << kPrimeBits) - 1;
-
-using Residue = Secret<uint64_t>;
-
-// a * b + c, for operands up to kPrime.
-Residue MultiplyAdd(Residue a, Residue b, Residue c) {
-  const __uint128_t whole = __uint128_t{a.raw()} * b.raw() + c.raw();
-  Residue sum =
-      (static_cast<uint64_t>(whole) & kPrime) + static_cast<uint64_t>(whole >> kPrimeBits);
-  sum = (sum & kPrime) + (sum >> kPrimeBits);
-  return ct::Select(ct::Less(sum, kPrime), sum, sum - kPrime);
-}
-
-}  // namespace
+using ct::kPrime;
+using ct::MultiplyAdd;
+using ct::Residue;
 
 WindowHasher::WindowHasher() : leaving_factor_(kPrime - 1) {
   Check(sodium_init() >= 0);

@@ -46,6 +46,18 @@ void AddHubOptions(CLI::App& command, HubOptions& hub) {
   command.add_flag("--offline", hub.offline, "Use only files that are downloaded already");
 }
 
+void AddBackendOption(CLI::App& command, TokenizerBackend& backend) {
+  command
+      .add_option_function<std::string>(
+          "--tokenizer-backend",
+          [&](const std::string& name) {
+            backend = name == "otro" ? TokenizerBackend::kOtro : TokenizerBackend::kScan;
+          },
+          "otro hides the table's addresses, but shows a host the words' lengths")
+      ->check(CLI::IsMember({"scan", "otro"}))
+      ->default_str("scan");
+}
+
 void AddRuntimeOptions(CLI::App& command, RuntimeOptions& options) {
   static const std::map<std::string, WeightFormat> formats = {
       {"int8", WeightFormat::kInt8}, {"bf16", WeightFormat::kBf16}, {"f32", WeightFormat::kF32}};
@@ -92,6 +104,7 @@ void AddServe(CLI::App& app, Commands& commands) {
       ->transform(CLI::AsSizeValue(true).description(""))
       ->type_name("SIZE");
   AddRuntimeOptions(serve, options->runtime);
+  AddBackendOption(serve, options->runtime.backend);
   serve.add_option("--tls-cert", options->server.tls_cert, "A certificate chain, in PEM")
       ->type_name("FILE");
   serve.add_option("--tls-key", options->server.tls_key, "Its key, in PEM")->type_name("FILE");
@@ -178,17 +191,12 @@ void AddKeys(CLI::App& app, Commands& commands) {
 
 void AddTokenizerCommand(CLI::App& command, Commands& commands, decltype(RunTokenize)* run,
                          const std::string& jsonl_help) {
-  struct Options {
-    std::string tokenizer;
-    bool jsonl = false;
-    HubOptions hub;
-  };
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<TokenizeOptions>();
   command.add_option("TOKENIZER", options->tokenizer, "A model, or a tokenizer.json")->required();
   command.add_flag("--jsonl", options->jsonl, jsonl_help);
+  AddBackendOption(command, options->backend);
   AddHubOptions(command, options->hub);
-  commands.On(command,
-              [options, run] { return run(options->tokenizer, options->jsonl, options->hub); });
+  commands.On(command, [options, run] { return run(*options); });
 }
 
 void AddDetect(CLI::App& app, Commands& commands) {

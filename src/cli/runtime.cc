@@ -1,6 +1,7 @@
 #include "cli/runtime.h"
 
 #include <algorithm>
+#include <atomic>
 #include <nlohmann/json.hpp>
 #include <thread>
 
@@ -49,7 +50,9 @@ Result<Runtime> Runtime::Load(const RuntimeOptions& options, const Config& confi
   Runtime runtime;
   runtime.names_ = NamesOf(options.model);
   runtime.default_sampling_ = model.default_sampling;
-  SORDINO_TRY(runtime.LoadTextParts(source, options.threads));
+  const auto pace = std::make_shared<std::atomic<double>>();
+  SORDINO_TRY(runtime.LoadTextParts(source, {options.backend, options.threads, budget.max_context,
+                                             [pace] { return pace->load(); }}));
   const bool needs_model =
       std::ranges::count(config.tenants, Share::kDetected, &TenantConfig::share) > 0;
   SORDINO_ASSIGN(runtime.detectors_, LoadDetectors(config.detect, needs_model, options.threads,
@@ -62,6 +65,7 @@ Result<Runtime> Runtime::Load(const RuntimeOptions& options, const Config& confi
                                      kWeightsToWarmCache / page_bytes};
   engine.sharing = {config.quorum, std::chrono::seconds(config.lifetime_seconds),
                     config.min_segment_tokens};
+  engine.on_prefill = [pace](double seconds_per_token) { *pace = seconds_per_token; };
   engine.clean_room = {Preamble(*runtime.encoder_, runtime.chat_template_), runtime.placeholder_};
 
   const std::string hardware = device->Description();
@@ -75,16 +79,19 @@ Result<Runtime> Runtime::Load(const RuntimeOptions& options, const Config& confi
       stderr, "The context is {} tokens{}, and the cache takes up to {}", budget.max_context,
       is_cut ? fmt::format(" (the model's {} need more --cache-memory)", model.max_context) : "",
       FormatBytes(cache_bytes));
+  if (options.backend == TokenizerBackend::kOtro) {
+    fmt::println(stderr, "The otro tokenizer shows a host its control flow, and so words' lengths");
+  }
   if (!runtime.chat_template_)
     fmt::println(stderr, "It has no chat template, so chats are refused");
   return runtime;
 }
 
-Status Runtime::LoadTextParts(const ModelSource& source, size_t threads) {
+Status Runtime::LoadTextParts(const ModelSource& source, const TokenizerOptions& options) {
   SORDINO_ASSIGN(const auto path, source.Fetch("tokenizer.json"));
   SORDINO_ASSIGN(const nlohmann::json definition, ReadJsonFile(path));
-  SORDINO_ASSIGN(detokenizer_, Detokenizer::Load(definition));
-  SORDINO_ASSIGN(encoder_, Encoder::Load(definition, threads));
+  SORDINO_ASSIGN(detokenizer_, Detokenizer::Load(definition, options.backend));
+  SORDINO_ASSIGN(encoder_, Encoder::Load(definition, options));
   placeholder_ = Placeholder(*encoder_);
 
   SORDINO_TRY(source.FetchOptional("tokenizer_config.json"));

@@ -21,6 +21,7 @@ struct RuntimeOptions {
   size_t threads = AvailableCores();
   std::optional<size_t> max_context = {};
   std::optional<size_t> cache_bytes = {};
+  TokenizerBackend backend = TokenizerBackend::kScan;
 };
 
 class Runtime {
@@ -37,7 +38,7 @@ class Runtime {
  private:
   Runtime() = default;
 
-  Status LoadTextParts(const ModelSource& source, size_t threads);
+  Status LoadTextParts(const ModelSource& source, const TokenizerOptions& options);
 
   std::vector<std::string> names_;
   std::unique_ptr<Detokenizer> detokenizer_;

@@ -61,9 +61,11 @@ SecretText DecodeText(const Detokenizer& detokenizer, std::span<const Token> tok
 
 }  // namespace
 
-Status RunTokenize(const std::string& tokenizer, bool jsonl, const HubOptions& options) {
-  SORDINO_ASSIGN(const nlohmann::json definition, ReadDefinition(tokenizer, options));
-  SORDINO_ASSIGN(const auto encoder, Encoder::Load(definition, AvailableCores()));
+Status RunTokenize(const TokenizeOptions& options) {
+  const bool jsonl = options.jsonl;
+  SORDINO_ASSIGN(const nlohmann::json definition, ReadDefinition(options.tokenizer, options.hub));
+  SORDINO_ASSIGN(const auto encoder,
+                 Encoder::Load(definition, {options.backend, AvailableCores()}));
   return ForEachInput(jsonl, [&](SecretView input) -> Status {
     SORDINO_ASSIGN(const SecretText text, ReadText(input, jsonl));
     Print(json::Writer().Integers(encoder->Encode(text)).Raw("\n").FinishExact());
@@ -71,9 +73,10 @@ Status RunTokenize(const std::string& tokenizer, bool jsonl, const HubOptions& o
   });
 }
 
-Status RunDetokenize(const std::string& tokenizer, bool jsonl, const HubOptions& options) {
-  SORDINO_ASSIGN(const nlohmann::json definition, ReadDefinition(tokenizer, options));
-  SORDINO_ASSIGN(const auto detokenizer, Detokenizer::Load(definition));
+Status RunDetokenize(const TokenizeOptions& options) {
+  const bool jsonl = options.jsonl;
+  SORDINO_ASSIGN(const nlohmann::json definition, ReadDefinition(options.tokenizer, options.hub));
+  SORDINO_ASSIGN(const auto detokenizer, Detokenizer::Load(definition, options.backend));
   return ForEachInput(jsonl, [&](SecretView input) -> Status {
     SORDINO_ASSIGN(const json::Tokens tokens, ReadIds(input, detokenizer->vocabulary_size()));
     const SecretText text = DecodeText(*detokenizer, tokens);

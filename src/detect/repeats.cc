@@ -1,10 +1,8 @@
 #include "detect/repeats.h"
 
-#include <algorithm>
-#include <bit>
-
-#include "detect/sort.h"
+#include "base/numbers.h"
 #include "oblivious/mask.h"
+#include "oblivious/sort.h"
 
 namespace sordino::detect {
 namespace {
@@ -111,7 +109,7 @@ void ShareTags(const Numbers& hashes, Numbers& tags) {
     if (i < hashes.size()) tags[i] |= hashes[i] >> (kTagBits + 1) << kTagBits;
     places[i] = i;
   }
-  SortByKey(tags, places);
+  ct::SortByKey(tags, places);
   Number group;
   Number shared;
   // The tagged phrases are the last of their group.
@@ -122,7 +120,7 @@ void ShareTags(const Numbers& hashes, Numbers& tags) {
     group = tags[i] >> kTagBits;
     tags[i] = shared;
   }
-  SortByKey(places, tags);
+  ct::SortByKey(places, tags);
 }
 
 void LabelPhrases(const Layout& layout, const Numbers& tags, size_t words, SecretText& labels) {
@@ -157,7 +155,7 @@ SecretText LabelRepeats(std::span<const Character> text, std::vector<SecretText>
   Numbers hashes(text.size());
   for (size_t words = 1; words <= kMaxPhraseWords; ++words) {
     LengthenPhrases(text, layout, hashes);
-    Numbers tags(std::bit_ceil(std::max(text.size(), kMinSortedItems)));
+    Numbers tags(RoundUp(text.size(), ct::kSortedItemsUnit));
     for (const SecretText& found : findings) TagPhrases(layout, found, words, tags);
     ShareTags(hashes, tags);
     LabelPhrases(layout, tags, words, labels);

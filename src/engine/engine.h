@@ -37,6 +37,11 @@ class Engine {
   // Reveals: the lengths of prompt and reply, and the cached ranges that it hits.
   virtual std::unique_ptr<Generation> Submit(Request request) = 0;
 
+  // Puts `request` in the place of a partial one, whose prompt begins its own.
+  virtual void Extend(const Generation& generation, Request request) = 0;
+  // Whether a prompt of this tenant's could quote a document. A partial one might miss that.
+  virtual bool HasDocuments(TenantId tenant) const = 0;
+
   // Queues a document for encoding. It replaces the one of the same id once it is ready, and costs
   // nothing if that has the same digest and audience. Fails, changing nothing, if it is too short
   // to ever be matched, or if the cache has no room for it.

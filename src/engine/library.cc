@@ -177,6 +177,11 @@ void Library::Finish(const Chunk& chunk) {
   ready_.insert(pending_.extract(pending));
 }
 
+bool Library::HasAny(TenantId tenant) const {
+  return std::ranges::any_of(ready_ | std::views::values,
+                             [&](const auto& edition) { return MayReuse(tenant, edition->info); });
+}
+
 std::vector<Match> Library::Find(TenantId tenant, RopeRange range,
                                  std::span<const Token> prompt) const {
   std::vector<const Segment*> segments;

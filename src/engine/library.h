@@ -46,6 +46,7 @@ class Library {
   Chunk NextChunk(size_t max_rows) const;
   void Finish(const Chunk& chunk);
 
+  bool HasAny(TenantId tenant) const;
   // Among the ready documents that `tenant` may reuse. See FindMatches.
   std::vector<Match> Find(TenantId tenant, RopeRange range, std::span<const Token> prompt) const;
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -21,6 +22,8 @@ struct EngineOptions {
   // many as the longest prompt so far took.
   size_t warm_pages = 0;
   SharingRules sharing = {};
+  // Told the seconds that each token took, after each pass that is mostly prefill.
+  std::function<void(double)> on_prefill = {};
 };
 
 }  // namespace sordino

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <list>
 #include <numeric>
+#include <utility>
 
 #include "engine/splice.h"
 
@@ -33,6 +34,26 @@ Placement Placer::Place(const Sequence& sequence) {
     if (kv.sources[position] != Source::kShared) kv.pending.push_back(position);
   }
   return kv;
+}
+
+void Placer::Extend(Sequence& sequence) const {
+  const size_t before = sequence.tokens.size();
+  sequence.request = *std::exchange(sequence.extension, {});
+  sequence.tokens = std::move(sequence.request.prompt);
+  sequence.prompt_tokens = sequence.tokens.size();
+  if (!sequence.kv) return;
+  Placement& kv = *sequence.kv;
+  // If the prefix hit as far as it could, it may hit further now.
+  const size_t hits = std::ranges::count(kv.sources, Source::kPrefix);
+  if (hits + kPageTokens >= before ||
+      decoder_.config().RangeOf(sequence.tokens.size()) != kv.rope_range) {
+    sequence.kv.reset();
+    return;
+  }
+  kv.sources.resize(sequence.tokens.size(), Source::kComputed);
+  for (size_t position = before; position < sequence.tokens.size(); ++position) {
+    kv.pending.push_back(position);
+  }
 }
 
 void Placer::ReusePrefix(const Sequence& sequence, Placement& kv) const {

@@ -26,6 +26,9 @@ class Placer {
   // Reveals: the ranges that hit, and which of the tenant's sequences begin with equal pages.
   Placement Place(const Sequence& sequence);
 
+  // Takes in the sequence's extension.
+  void Extend(Sequence& sequence) const;
+
   // Offers the pages that a running sequence has completed to its tenant's later requests.
   void Remember(Sequence& sequence);
 

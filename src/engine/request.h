@@ -31,6 +31,8 @@ struct Request {
   // What it may reuse of tenants' text, and offers for reuse. Only for CacheMode::kAuto.
   std::vector<Passage> passages = {};
   PartyId party{};
+  // The prompt is only the start of one, which Engine::Extend will go on with.
+  bool is_partial = false;
 };
 
 // Where the KV of a prompt token came from.

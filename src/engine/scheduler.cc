@@ -11,7 +11,7 @@ namespace {
 size_t PagesOf(const Sequence& sequence) { return DivideUp(sequence.tokens.size(), kPageTokens); }
 bool IsRunning(const Sequence& sequence) { return sequence.kv.has_value(); }
 bool IsDecoding(const Sequence& sequence) {
-  return sequence.kv && sequence.kv->pending.size() == 1;
+  return sequence.kv && sequence.kv->pending.size() == 1 && !sequence.request.is_partial;
 }
 
 }  // namespace
@@ -36,7 +36,7 @@ Scheduler::Usages Scheduler::Tally() {
     Usage& usage = usages[sequence.request.tenant];
     usage.share += ShareOf(sequence);
     usage.sequences += 1;
-    usage.prefill_rows += IsDecoding(sequence) ? 0 : sequence.kv->pending.size();
+    usage.prefill_rows += IsDecoding(sequence) ? 0 : sequence.ready_rows();
     usage.newest = &sequence;
   }
   return usages;
@@ -120,7 +120,7 @@ std::vector<Scheduler::Work> Scheduler::DivideRows() {
     size_t taken = 1;
     if (!IsDecoding(sequence)) {
       size_t& grant = grants[sequence.request.tenant];
-      taken = std::min(grant, sequence.kv->pending.size());
+      taken = std::min(grant, sequence.ready_rows());
       grant -= taken;
     }
     if (taken > 0) work.push_back({&sequence, taken});

@@ -37,11 +37,12 @@ class Scheduler {
   // Forgets the sequences that are finished or cancelled.
   void Prune();
 
-  // Not empty while there is a sequence. Each one's pages cover its tokens.
+  // Empty only if partial prompts hold everything up. Each one's pages cover its tokens.
   std::vector<Work> Schedule();
 
   // Oldest first.
   const std::list<Sequence>& sequences() const { return sequences_; }
+  std::list<Sequence>& sequences() { return sequences_; }
   size_t running() const;
   size_t preemptions() const { return preemptions_; }
 

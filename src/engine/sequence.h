@@ -40,7 +40,11 @@ struct Sequence {
   // Empty while it waits. A pre-empted sequence waits again, and recomputes what it lost.
   std::optional<Placement> kv = {};
   bool is_finished = false;
+  const Generation* caller = nullptr;
+  std::optional<Request> extension = {};  // Waits for the pass that is running to end.
 
+  // A partial prompt's last token waits, since the next would be sampled from it.
+  size_t ready_rows() const { return kv->pending.size() - (request.is_partial ? 1 : 0); }
   size_t generated() const { return tokens.size() - prompt_tokens; }
 };
 

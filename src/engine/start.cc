@@ -5,6 +5,7 @@
 
 #include <condition_variable>
 #include <mutex>
+#include <ranges>
 #include <thread>
 
 #include "engine/placer.h"
@@ -23,6 +24,8 @@ constexpr size_t kContendedRows = 256;
 constexpr size_t kEncodeRows = 128;
 // On a busy server, requests run this many times as long as encoding does.
 constexpr int kRequestsToEncoding = 9;
+// While a partial prompt waits for more, its caller may go instead.
+constexpr std::chrono::milliseconds kCancelPoll{20};
 
 Secret<float> Draw(Sequence& sequence) {
   const auto bits =
@@ -81,6 +84,9 @@ class ThreadedEngine final : public Engine {
     Sequence sequence{std::move(request), std::move(prompt), length, channel};
     if (const auto seed = sequence.request.sampling.seed) sequence.seeded.emplace(*seed);
 
+    std::unique_ptr<Generation> generation = Channel::Listen(std::move(channel));
+    sequence.caller = generation.get();
+
     const Lock lock(mutex_);
     if (is_stopped_) {
       SendShutdown(sequence);
@@ -88,7 +94,22 @@ class ThreadedEngine final : public Engine {
       scheduler_.Add(std::move(sequence));
       changed_.notify_one();
     }
-    return Channel::Listen(std::move(channel));
+    return generation;
+  }
+
+  void Extend(const Generation& generation, Request request) override {
+    Check(request.max_tokens > 0 && request.prompt.size() + request.max_tokens <= max_context());
+    const Lock lock(mutex_);
+    // The newest, since a cancelled request's caller may have had the same address.
+    const auto newest_first = scheduler_.sequences() | std::views::reverse;
+    const auto sequence = std::ranges::find(newest_first, &generation, &Sequence::caller);
+    if (sequence != newest_first.end()) sequence->extension = std::move(request);
+    changed_.notify_one();
+  }
+
+  bool HasDocuments(TenantId tenant) const override {
+    const Lock lock(mutex_);
+    return library_.HasAny(tenant);
   }
 
   Status Publish(DocumentInfo info, std::vector<Token> tokens) override {
@@ -167,13 +188,25 @@ class ThreadedEngine final : public Engine {
   }
 
   void Generate(Lock& lock) {
+    for (Sequence& sequence : scheduler_.sequences()) {
+      if (sequence.extension) placer_.Extend(sequence);
+    }
     const std::vector<Work> schedule = scheduler_.Schedule();
+    if (schedule.empty()) {
+      changed_.wait_for(lock, kCancelPoll);
+      return;
+    }
     Batch batch;
     std::vector<SampleJob> jobs;
     for (const Work& work : schedule) Append(work, batch, jobs);
 
     lock.unlock();
+    const Clock::time_point start = Clock::now();
     decoder_->Forward(batch);
+    if (const size_t rows = batch.tokens.size(); options_.on_prefill && rows > kMaxBatchOutputs) {
+      const std::chrono::duration<double> time = Clock::now() - start;
+      options_.on_prefill(time.count() / static_cast<double>(rows));
+    }
     std::vector<Sampled> samples = decoder_->Sample(jobs, vocabulary_size());
     lock.lock();
 

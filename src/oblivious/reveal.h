@@ -18,6 +18,8 @@ enum class Reveal {
   kOutput,
   kPublishedText,
   kExternalDetector,
+  kOramSlot,
+  kMergeLoop,
 };
 
 }  // namespace sordino

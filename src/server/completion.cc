@@ -26,7 +26,13 @@ class Completion {
         arrival_(arrival),
         text_(model.detokenizer, options_),
         writer_(model.detokenizer, options_, asked.request.prompt),
-        generation_(model.engine.Submit(std::move(asked.request))) {}
+        generation_(std::move(asked.begun)) {
+    if (generation_) {
+      model.engine.Extend(*generation_, std::move(asked.request));
+    } else {
+      generation_ = model.engine.Submit(std::move(asked.request));
+    }
+  }
 
   ~Completion() {
     if (generation_) End("abort");
@@ -112,10 +118,10 @@ class Completion {
   ReplyPiece piece_;
 };
 
-ApiResult<CompletionRequest> ReadRequest(HttpRequest& http, Api api, Share share,
+ApiResult<CompletionRequest> ReadRequest(HttpRequest& http, Api api, const Caller& caller,
                                          const ServedModel& model) {
   SORDINO_ASSIGN(const json::Value body, ReadJsonBody(http));
-  return ReadCompletionRequest(Fields(body), api, share, model);
+  return ReadCompletionRequest(Fields(body), api, caller, model);
 }
 
 }  // namespace
@@ -123,9 +129,7 @@ ApiResult<CompletionRequest> ReadRequest(HttpRequest& http, Api api, Share share
 ApiResult<HttpResponse> Complete(HttpRequest& http, Api api, const Caller& caller,
                                  const ServedModel& model, Metrics& metrics) {
   const Clock::time_point arrival = Clock::now();
-  SORDINO_ASSIGN(CompletionRequest asked, ReadRequest(http, api, caller.share, model));
-  asked.request.tenant = caller.tenant;
-  asked.request.party = caller.party;
+  SORDINO_ASSIGN(CompletionRequest asked, ReadRequest(http, api, caller, model));
   const bool is_streamed = asked.reply.stream;
   auto completion = std::make_shared<Completion>(std::move(asked), arrival, http, model, metrics);
   if (!is_streamed) return completion->Whole();

@@ -77,7 +77,7 @@ ApiResult<ReplyOptions> ReadReplyOptions(const Fields& body, const ServedModel& 
 
 // Sets the prompt with its passages, and max_tokens, which shares the context with it.
 ApiStatus ReadPromptAndLength(const Fields& body, Api api, Share share, const ServedModel& model,
-                              Request& request) {
+                              Request& request, std::unique_ptr<Generation>& begun) {
   const char* prompt_name = api == Api::kChat ? "messages" : "prompt";
   const char* limit_name =
       body.Find("max_completion_tokens") ? "max_completion_tokens" : "max_tokens";
@@ -97,12 +97,30 @@ ApiStatus ReadPromptAndLength(const Fields& body, Api api, Share share, const Se
     if (fewest > context) return overflow("at least ", fewest);
     return kAccepted;
   };
+  // Earlier chunks prefill while later ones are tokenized, where that cannot cost a hit.
+  const bool overlaps =
+      request.cache_mode != CacheMode::kAuto || !model.engine.HasDocuments(request.tenant);
+  bool is_cut_short = false;
+  const OnStart on_start = [&](std::span<const Token> start) {
+    is_cut_short = start.size() + limit.value_or(1) > context;
+    if (is_cut_short || !overlaps || start.empty()) return !is_cut_short;
+    Request partial = request;
+    partial.prompt.assign(start.begin(), start.end());
+    partial.is_partial = true;
+    if (begun) {
+      model.engine.Extend(*begun, std::move(partial));
+    } else {
+      begun = model.engine.Submit(std::move(partial));
+    }
+    return true;
+  };
   const auto read = api == Api::kChat ? ReadChatPrompt : ReadRawPrompt;
-  SORDINO_ASSIGN(Prompt prompt, read(body, share, model, could_fit));
+  SORDINO_ASSIGN(Prompt prompt, read(body, share, model, could_fit, on_start));
 
   const size_t prompt_tokens = prompt.tokens.size();
   if (prompt_tokens == 0) return BadField(prompt_name, "must come to one token or more");
-  if (prompt_tokens + limit.value_or(1) > context) return overflow("", prompt_tokens);
+  if (prompt_tokens + limit.value_or(1) > context)
+    return overflow(is_cut_short ? "at least " : "", prompt_tokens);
   request.max_tokens = limit ? static_cast<size_t>(*limit) : context - prompt_tokens;
   request.passages = FindPassages(prompt, share, model);
   request.prompt = std::move(prompt.tokens);
@@ -111,12 +129,13 @@ ApiStatus ReadPromptAndLength(const Fields& body, Api api, Share share, const Se
 
 }  // namespace
 
-ApiResult<CompletionRequest> ReadCompletionRequest(const Fields& body, Api api, Share share,
-                                                   const ServedModel& model) {
+ApiResult<CompletionRequest> ReadCompletionRequest(const Fields& body, Api api,
+                                                   const Caller& caller, const ServedModel& model) {
   SORDINO_ASSIGN(ReplyOptions reply, ReadReplyOptions(body, model));
   SORDINO_TRY(RefuseUnsupported(body));
 
-  Request request;
+  Share share = caller.share;
+  Request request{.tenant = caller.tenant, .party = caller.party};
   SORDINO_ASSIGN(request.sampling, ReadSampling(body, model.default_sampling));
   SORDINO_ASSIGN(request.top_logprobs, ReadTopLogprobs(body, api));
   SORDINO_ASSIGN(request.ignore_eos, body.Bool("ignore_eos", false));
@@ -129,11 +148,12 @@ ApiResult<CompletionRequest> ReadCompletionRequest(const Fields& body, Api api, 
   }
   SORDINO_ASSIGN(const SecretText* salt, body.Text("cache_salt"));
   if (salt) request.cache_salt = *salt;
-  SORDINO_TRY(ReadPromptAndLength(body, api, share, model, request));
+  std::unique_ptr<Generation> begun;
+  SORDINO_TRY(ReadPromptAndLength(body, api, share, model, request, begun));
 
   reply.api = api;
   reply.logprobs = request.top_logprobs.has_value();
-  return CompletionRequest{std::move(request), std::move(reply)};
+  return CompletionRequest{std::move(request), std::move(begun), std::move(reply)};
 }
 
 ApiResult<std::string> ReadModelName(const Fields& body, const ServedModel& model) {

@@ -8,6 +8,7 @@
 #include "server/api_error.h"
 #include "server/config.h"
 #include "server/fields.h"
+#include "server/keys.h"
 #include "server/served_model.h"
 
 namespace sordino {
@@ -28,15 +29,17 @@ struct ReplyOptions {
 };
 
 struct CompletionRequest {
-  Request request;  // Within the engine's limits. The caller sets its tenant and party.
+  Request request;  // Within the engine's limits.
+  // If not null, the engine has begun on the prompt, and waits to be given the request.
+  std::unique_ptr<Generation> begun;
   ReplyOptions reply;
 };
 
 // Unknown members are ignored.
 //
 // Reveals: the options, the stop strings' lengths, and what reading the prompt and FindPassages do.
-ApiResult<CompletionRequest> ReadCompletionRequest(const Fields& body, Api api, Share share,
-                                                   const ServedModel& model);
+ApiResult<CompletionRequest> ReadCompletionRequest(const Fields& body, Api api,
+                                                   const Caller& caller, const ServedModel& model);
 
 // The member `model`, or the model's first name without one. Reveals: the name.
 ApiResult<std::string> ReadModelName(const Fields& body, const ServedModel& model);

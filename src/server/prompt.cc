@@ -42,30 +42,30 @@ bool HasPublicPart(const Chat& chat) {
   });
 }
 
-Prompt Encode(const Encoder& encoder, const RenderedChat& text, SecretView literal,
-              bool keeps_text) {
-  if (!keeps_text) return {encoder.Encode(text.text, literal)};
-  Encoding encoding = encoder.EncodeWithOffsets(text.text, literal);
-  return {encoding.tokens, text, std::move(encoding)};
+Prompt EncodeKeepingText(const Encoder& encoder, RenderedChat text, bool is_literal) {
+  Encoding encoding =
+      encoder.EncodeWithOffsets(text.text, is_literal ? text.origins : SecretView());
+  return {encoding.tokens, std::move(text), std::move(encoding)};
 }
 
 }  // namespace
 
 ApiResult<Prompt> ReadChatPrompt(const Fields& body, Share share, const ServedModel& model,
-                                 const SizeCheck& check) {
+                                 const SizeCheck& check, const OnStart& on_start) {
   SORDINO_ASSIGN(Chat chat, ReadChat(body));
   if (!model.chat_template)
     return Unsupported("messages", "cannot be used with this model: it has no chat template");
   SORDINO_TRY(check(CountBytes(chat), chat.messages.size()));
   const bool keeps_text =
       share >= Share::kOwn || (share == Share::kDeclared && HasPublicPart(chat));
-  const Result<RenderedChat> text = RenderChat(*model.chat_template, std::move(chat));
+  Result<RenderedChat> text = RenderChat(*model.chat_template, std::move(chat));
   if (!text.ok()) return BadField("messages", "cannot be rendered: " + text.error().message);
-  return Encode(model.encoder, *text, text->origins, keeps_text);
+  if (keeps_text) return EncodeKeepingText(model.encoder, *std::move(text), true);
+  return Prompt{model.encoder.EncodeInChunks(text->text, text->origins, on_start)};
 }
 
 ApiResult<Prompt> ReadRawPrompt(const Fields& body, Share share, const ServedModel& model,
-                                const SizeCheck& check) {
+                                const SizeCheck& check, const OnStart& on_start) {
   const json::Value* prompt = body.Find("prompt");
   if (!prompt) return body.Missing("prompt");
   if (const auto* batch = prompt->As<json::Array>();
@@ -82,8 +82,16 @@ ApiResult<Prompt> ReadRawPrompt(const Fields& body, Share share, const ServedMod
 
   SORDINO_ASSIGN(const bool adds_tokens, body.Bool("add_special_tokens", true));
   SORDINO_TRY(check(text->size(), 0));
-  const SecretText origins(text->size(), static_cast<uint8_t>(Origin::kUser));
-  Prompt result = Encode(model.encoder, {*text, origins}, {}, share >= Share::kOwn);
+  const OnStart on_chunk = [&](std::span<const Token> start) {
+    std::vector<Token> tokens(start.begin(), start.end());
+    if (adds_tokens) tokens.resize(model.encoder.AddSpecialTokens(tokens) + start.size());
+    return !on_start || on_start(tokens);
+  };
+  const auto user = static_cast<uint8_t>(Origin::kUser);
+  Prompt result =
+      share >= Share::kOwn
+          ? EncodeKeepingText(model.encoder, {*text, SecretText(text->size(), user)}, false)
+          : Prompt{model.encoder.EncodeInChunks(*text, {}, on_chunk)};
   if (adds_tokens) result.leading_tokens = model.encoder.AddSpecialTokens(result.tokens);
   return result;
 }

@@ -26,14 +26,18 @@ struct Prompt {
 // zero for plain text.
 using SizeCheck = std::function<ApiStatus(size_t bytes, size_t messages)>;
 
+// Gets the start of a prompt while the rest is tokenized, unless passages could be found in it.
+// False gives up, and leaves the prompt cut short.
+using OnStart = Encoder::OnChunk;
+
 // From `messages`. Reveals: what ReadChat and ChatPrompt do.
 ApiResult<Prompt> ReadChatPrompt(const Fields& body, Share share, const ServedModel& model,
-                                 const SizeCheck& check);
+                                 const SizeCheck& check, const OnStart& on_start);
 
 // From `prompt`: token ids, or text, which may spell control tokens. The result may be empty.
 // Reveals: the number of bytes and of tokens, and whether all ids are in range.
 ApiResult<Prompt> ReadRawPrompt(const Fields& body, Share share, const ServedModel& model,
-                                const SizeCheck& check);
+                                const SizeCheck& check, const OnStart& on_start);
 
 // The member `name`, whose value is given. Reveals: whether all ids are under `vocabulary_size`.
 ApiResult<std::vector<Token>> ReadTokenIds(std::string_view name, const json::Value& value,

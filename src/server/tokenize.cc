@@ -20,7 +20,7 @@ ApiResult<HttpResponse> Tokenize(HttpRequest& request, const ServedModel& model)
                     fmt::format("must not be over {} bytes", kMaxTokenizeBytes));
   };
   const auto read = is_chat ? ReadChatPrompt : ReadRawPrompt;
-  SORDINO_ASSIGN(const Prompt prompt, read(body, Share::kNone, model, check));
+  SORDINO_ASSIGN(const Prompt prompt, read(body, Share::kNone, model, check, {}));
   const std::vector<Token>& tokens = prompt.tokens;
   SecretText json;
   json << fmt::format(R"({{"count":{},"max_model_len":{},"tokens":)", tokens.size(),

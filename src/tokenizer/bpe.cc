@@ -5,23 +5,12 @@
 #include "base/parallel.h"
 #include "tokenizer/matcher.h"
 #include "tokenizer/merge_forest.h"
-#include "tokenizer/spelling.h"
 
 namespace sordino::tokenizer {
 namespace {
 
 // A shorter text is done before other threads would have woken.
 constexpr size_t kBytesPerThread = 16 << 10;
-
-std::optional<ct::WordTable> FindUnknownBytes(const BpeModel& model) {
-  std::vector<uint32_t> unknown(256);
-  for (unsigned byte = 0; byte < unknown.size(); ++byte) unknown[byte] = OccursInUtf8(byte);
-  for (const std::string& bytes : model.spellings) {
-    if (bytes.size() == 1) unknown[static_cast<uint8_t>(bytes[0])] = false;
-  }
-  if (std::ranges::max(unknown) == 0) return std::nullopt;
-  return ct::WordTable(unknown);
-}
 
 // One for each cell that goes on with the piece of the cell before it, and a zero after them.
 SecretText Joins(std::span<const Cell> cells) {
@@ -34,11 +23,7 @@ SecretText Joins(std::span<const Cell> cells) {
 
 }  // namespace
 
-Result<Bpe> Bpe::Compile(const BpeModel& model) {
-  const auto too_long = [](const std::string& bytes) { return bytes.size() > kMaxKeyBytes; };
-  if (std::ranges::any_of(model.spellings, too_long)) {
-    return Fail("the tokenizer's tokens of over {} bytes are not supported", kMaxKeyBytes);
-  }
+Result<std::unique_ptr<Merger>> Bpe::Compile(const BpeModel& model, size_t threads) {
   const std::vector<ForestNode> nodes = BuildForest(model);
   if (nodes.empty() || nodes.size() > kNumberMask) {
     return Fail("the tokenizer must have 1 to {} tokens that text can give", kNumberMask);
@@ -49,31 +34,15 @@ Result<Bpe> Bpe::Compile(const BpeModel& model) {
     keys.push_back({model.spellings[node.id], NodeRecord(node, static_cast<uint32_t>(ids.size()))});
     ids.push_back(node.id);
   }
-  Bpe bpe;
-  bpe.tables_ = KeyTables::Build(keys, kNodeRecordWords);
-  bpe.lengths_ = Lengths(model, nodes, bpe.tables_);
-  bpe.ids_ = ct::WordTable(ids);
-  bpe.unknown_bytes_ = FindUnknownBytes(model);
+  auto bpe = std::make_unique<Bpe>();
+  bpe->tables_ = KeyTables::Build(keys, kNodeRecordWords);
+  bpe->lengths_ = Lengths(model, nodes, bpe->tables_);
+  bpe->ids_ = ct::WordTable(ids);
+  bpe->threads_ = std::max<size_t>(threads, 1);
   return bpe;
 }
 
-// As Hugging Face does: after splitting and before merging.
-void Bpe::DropUnknownBytes(Text& text) const {
-  const std::span<Cell> cells = text.cells;
-  const Words unknown =
-      unknown_bytes_->LookUp(Tabulate(cells.size(), [=](size_t i) { return cells[i] & 0xFF; }));
-  SecretText keep(cells.size());
-  Word dropped_start;
-  for (size_t i = 0; i < cells.size(); ++i) {
-    const Word dropped = unknown[i] & cells[i] >> kTextBit;
-    cells[i] |= dropped_start;
-    dropped_start = cells[i] & dropped << kStartBit;
-    keep[i] = SecretByte(dropped ^ 1);
-  }
-  text.Keep(keep);
-}
-
-Words Bpe::LastTokens(const Text& text, size_t threads) const {
+Words Bpe::LastTokens(const Text& text) const {
   const std::span<const Cell> cells = text.cells;
   const SecretText joins = Joins(cells);
   Plane rooms = RunLengths({joins.data(), cells.size()});
@@ -84,7 +53,7 @@ Words Bpe::LastTokens(const Text& text, size_t threads) const {
   const Haystack haystack(BytesOf(cells, 0), std::move(rooms));
 
   std::vector<Matcher> matchers;
-  threads = std::clamp<size_t>(cells.size() / kBytesPerThread, 1, threads);
+  const size_t threads = std::clamp<size_t>(cells.size() / kBytesPerThread, 1, threads_);
   matchers.reserve(threads);
   while (matchers.size() < threads) matchers.emplace_back(tables_, haystack);
   Words choices(kMaxKeyBytes + haystack.padded_size());
@@ -102,9 +71,8 @@ Words Bpe::LastTokens(const Text& text, size_t threads) const {
   return choices;
 }
 
-void Bpe::Encode(Text& text, size_t threads) const {
-  if (unknown_bytes_) DropUnknownBytes(text);
-  const Words choices = LastTokens(text, threads);
+void Bpe::Encode(Text& text, const Encoder::OnChunk& /*on_chunk*/) const {
+  const Words choices = LastTokens(text);
 
   // Walks back from the end, and leaves each token's number in the cell of its first byte. `token`
   // is a choice whose length counts down.

@@ -1,8 +1,8 @@
-// Byte-pair encoding without a merge loop: match, choose each prefix's last token, and walk back.
+// The scan back end: byte-pair encoding without a merge loop. It matches, chooses each prefix's
+// last token, and walks back.
 #pragma once
 
 #include <cstddef>
-#include <optional>
 #include <vector>
 
 #include "base/result.h"
@@ -10,32 +10,27 @@
 #include "tokenizer/cells.h"
 #include "tokenizer/definition.h"
 #include "tokenizer/key_tables.h"
+#include "tokenizer/merger.h"
 #include "tokenizer/recurrence.h"
 
 namespace sordino::tokenizer {
 
-class Bpe {
+// Reveals: the number of cells and of tokens.
+class Bpe final : public Merger {
  public:
-  static Result<Bpe> Compile(const BpeModel& model);
+  static Result<std::unique_ptr<Merger>> Compile(const BpeModel& model, size_t threads);
 
-  size_t table_bytes() const { return tables_.bytes() + ids_.bytes(); }
-
-  // Replaces the cells by the ids of their tokens, added ones included. A token's origin is that of
-  // its first byte.
-  //
-  // Reveals: the number of cells and of tokens.
-  void Encode(Text& text, size_t threads) const;
+  size_t table_bytes() const override { return tables_.bytes() + ids_.bytes(); }
+  void Encode(Text& text, const Encoder::OnChunk& on_chunk) const override;
 
  private:
-  void DropUnknownBytes(Text& text) const;
   // Gives kMaxKeyBytes zeros, and then a choice for each cell.
-  Words LastTokens(const Text& text, size_t threads) const;
+  Words LastTokens(const Text& text) const;
 
   KeyTables tables_;
   Lengths lengths_;
   ct::WordTable ids_;  // [number in the forest]
-  // [byte]: whether it has no token. Absent if all have one.
-  std::optional<ct::WordTable> unknown_bytes_;
+  size_t threads_ = 1;
 };
 
 }  // namespace sordino::tokenizer

@@ -1,4 +1,4 @@
-// Token ids to bytes, by sweeping the whole vocabulary.
+// Token ids to bytes, without showing a host which they are.
 #pragma once
 
 #include <memory>
@@ -8,6 +8,7 @@
 #include "base/result.h"
 #include "oblivious/mask.h"
 #include "oblivious/secret.h"
+#include "tokenizer/options.h"
 
 namespace sordino {
 
@@ -24,7 +25,8 @@ class Detokenizer {
  public:
   // From a parsed tokenizer.json. It reads only the vocabulary and the decoder, so it may succeed
   // where Encoder::Load does not.
-  static Result<std::unique_ptr<Detokenizer>> Load(const nlohmann::json& definition);
+  static Result<std::unique_ptr<Detokenizer>> Load(
+      const nlohmann::json& definition, TokenizerBackend backend = TokenizerBackend::kScan);
   virtual ~Detokenizer() = default;
 
   // One more than the highest id.

@@ -15,12 +15,16 @@ constexpr size_t kSlotUnit = 16;
 
 size_t Scale(uint32_t hash, size_t limit) { return hash * uint64_t{limit} >> 32; }
 
-size_t Displace(uint32_t hash, uint32_t pilot, size_t slots) {
-  return Scale((hash ^ pilot * kHashFactor) * kSlotFactor, slots);
+uint64_t Widen(uint32_t hash) { return uint64_t{hash} << 32 | hash; }
+
+size_t Displace(uint64_t hash, uint32_t pilot, size_t slots) {
+  const auto low = static_cast<uint32_t>(hash);
+  const auto rest = static_cast<uint32_t>(hash >> 32) ^ low;  // Zero for a narrow hash.
+  return Scale((low ^ pilot * kHashFactor) * kSlotFactor + rest * pilot, slots);
 }
 
 // Takes a slot for each hash, or for none.
-bool Claim(const std::vector<uint32_t>& bucket, uint32_t pilot, std::vector<uint8_t>& taken) {
+bool Claim(const std::vector<uint64_t>& bucket, uint32_t pilot, std::vector<uint8_t>& taken) {
   for (size_t i = 0; i < bucket.size(); ++i) {
     uint8_t& slot = taken[Displace(bucket[i], pilot, taken.size())];
     if (slot) {
@@ -32,9 +36,9 @@ bool Claim(const std::vector<uint32_t>& bucket, uint32_t pilot, std::vector<uint
   return true;
 }
 
-bool FindPilots(const std::vector<uint32_t>& hashes, PerfectHash& table) {
-  std::vector<std::vector<uint32_t>> buckets(table.pilots.size());
-  for (const uint32_t hash : hashes) buckets[Scale(hash, buckets.size())].push_back(hash);
+bool FindPilots(const std::vector<uint64_t>& hashes, PerfectHash& table) {
+  std::vector<std::vector<uint64_t>> buckets(table.pilots.size());
+  for (const uint64_t hash : hashes) buckets[Scale(hash >> 32, buckets.size())].push_back(hash);
   std::vector<size_t> fullest_first(buckets.size());
   std::iota(fullest_first.begin(), fullest_first.end(), 0);
   std::ranges::sort(fullest_first, std::greater(), [&](size_t i) { return buckets[i].size(); });
@@ -61,6 +65,12 @@ uint32_t HashKey(std::string_view key, uint32_t seed) {
 }
 
 PerfectHash PerfectHash::Build(const std::vector<uint32_t>& hashes) {
+  std::vector<uint64_t> wide(hashes.size());
+  std::ranges::transform(hashes, wide.begin(), Widen);
+  return Build(wide);
+}
+
+PerfectHash PerfectHash::Build(const std::vector<uint64_t>& hashes) {
   const size_t keys = hashes.size();
   const size_t buckets = DivideUp(keys, kBucketKeys);
   for (size_t spare = keys / 50;; spare = 2 * spare + kSlotUnit) {
@@ -70,8 +80,18 @@ PerfectHash PerfectHash::Build(const std::vector<uint32_t>& hashes) {
   }
 }
 
-size_t PerfectHash::Slot(uint32_t hash) const {
-  return Displace(hash, pilots[Scale(hash, pilots.size())], slots);
+size_t PerfectHash::Slot(uint32_t hash) const { return Slot(Widen(hash)); }
+
+size_t PerfectHash::Slot(uint64_t hash) const {
+  return Slot(hash, pilots[Bucket(hash).raw()]).raw();
+}
+
+Secret<uint32_t> PerfectHash::Bucket(Secret<uint64_t> hash) const {
+  return Scale(hash.raw() >> 32, pilots.size());
+}
+
+Secret<uint32_t> PerfectHash::Slot(Secret<uint64_t> hash, Secret<uint32_t> pilot) const {
+  return Displace(hash.raw(), pilot.raw(), slots);
 }
 
 }  // namespace sordino::tokenizer

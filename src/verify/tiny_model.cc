@@ -52,7 +52,7 @@ std::unique_ptr<Decoder> NewTinyDecoder(const TinyModel& model, size_t pages) {
 bert::Model NewTinyNameModel(std::string_view vocabulary) {
   bert::WordPieces pieces = *bert::WordPieces::Compile(vocabulary);
   const bert::Config config{pieces.size(),     40,       72, 1, 2, 32, 2, 1e-5F,
-                            {"PERSON", "NRP"}, {0, 1, 2}};
+                            {"PERSON", "NRP"}, {1, 2, 2}};
   std::unique_ptr<Device> device = NewCpuDevice(1);
   auto parameters = *bert::LoadParameters(config, RandomWeights(), WeightFormat::kInt8, *device);
   auto classifier =

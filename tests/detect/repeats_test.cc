@@ -2,12 +2,9 @@
 
 #include <gtest/gtest.h>
 
-#include <algorithm>
 #include <random>
 
-#include "detect/sort.h"
 #include "marking.h"
-#include "support/cpu_classes.h"
 
 namespace sordino::detect {
 namespace {
@@ -45,25 +42,6 @@ TEST(Repeats, MissesNoneInRandomText) {
     }
     ASSERT_EQ(PeekText(LabelRepeats(Characters(Classify(text)).all(), {found})), expected) << text;
   }
-}
-
-TEST(SortByKey, AgreesWithAPlainSort) {
-  ForEachCpuClass([] {
-    std::mt19937_64 random(1);
-    for (size_t count = kMinSortedItems; count <= 2048; count *= 2) {
-      std::vector<uint64_t> plain(count);
-      std::vector<Secret<uint64_t>> places;
-      for (uint64_t& key : plain) {
-        key = random() % count << 40;
-        places.emplace_back(places.size());
-      }
-      auto keys = Classify(plain);
-      SortByKey(keys, places);
-      EXPECT_TRUE(std::ranges::is_sorted(PeekAll(keys)));
-      SortByKey(places, keys);
-      EXPECT_EQ(PeekAll(keys), plain);
-    }
-  });
 }
 
 }  // namespace

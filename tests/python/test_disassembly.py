@@ -8,10 +8,10 @@ from bench.probe import BIN
 
 # Functions that may divide where no trace shows it, by a pattern of their names.
 PUBLIC_DIVISIONS = {
-    r"ParseModelConfig|PackAll|Packer::|PlanMix|tokenizer::.*::Build\(|ScanDetokenizer::Scan"
+    r"ParseModelConfig|PackAll|Packer::|PlanMix|tokenizer::.*::Build\(|Spellings::.*Spellings\("
     r"|Runtime::Load|DivideCache|AvailableCores|hub::|bert::FetchConfig|Loader::"
     r"|Classifier::Classifier": "loading, before any request",
-    r"Classifier::Logits": "the number of word pieces, cut into windows",
+    r"ReplicaPool::": "counts of accesses and bytes",
     r"ParallelFor|Scheduler::DivideRows|Library::Publish|ReadPromptAndLength"
     r"|CpuDevice::(NewKvStore|PageBytes|Warm)": "counts of threads, rows, tokens, pages and bytes",
     r"PrefixCache::|SegmentPool::|Sightings::"

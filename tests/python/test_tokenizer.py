@@ -17,6 +17,8 @@ from bench.tokenizer_client import ask
 
 every_family = pytest.mark.parametrize("family", FAMILIES)
 
+every_backend = pytest.mark.parametrize("backend", ["scan", "otro"])
+
 
 @pytest.fixture(scope="module")
 def saved(tmp_path_factory):
@@ -40,8 +42,8 @@ def reference_ids(reference, text):
     return reference.encode(text, add_special_tokens=False).ids
 
 
-def expect_reference_ids(file, reference, texts):
-    ours = sordino("tokenize", file, ({"text": text} for text in texts))
+def expect_reference_ids(file, reference, texts, backend="scan"):
+    ours = sordino("tokenize", file, ({"text": text} for text in texts), backend)
     for text, ids in zip(texts, ours, strict=True):
         assert ids == reference_ids(reference, text), ascii(text[:200])
     return ours
@@ -60,10 +62,13 @@ def refusal(*arguments):
 
 
 @every_family
-def test_ids_and_text_equal_the_reference(saved, family):
+@every_backend
+def test_ids_and_text_equal_the_reference(saved, family, backend):
     file, reference = saved(family)
-    ids = expect_reference_ids(file, reference, hard_texts(3000))
-    for tokens, line in zip(ids, sordino("detokenize", file, ids), strict=True):
+    ids = expect_reference_ids(
+        file, reference, [*hard_texts(3000), "".join(hard_texts(400))], backend
+    )
+    for tokens, line in zip(ids, sordino("detokenize", file, ids, backend), strict=True):
         assert line["text"] == reference.decode(tokens, skip_special_tokens=False)
 
 
@@ -79,8 +84,9 @@ def test_every_cpu_class_agrees_and_adds_the_special_tokens_once(saved, family):
 
 
 @every_family
-def test_long_runs(saved, family):
-    expect_reference_ids(*saved(family), [character * 100_000 for character in "q \n水"])
+@every_backend
+def test_long_runs(saved, family, backend):
+    expect_reference_ids(*saved(family), [character * 100_000 for character in "q \n水"], backend)
 
 
 @pytest.mark.parametrize("family", ["smollm2", "gpt-oss"])
@@ -107,7 +113,7 @@ def test_nfc_is_right_for_every_character(saved):
     texts += [random_text(rng, rng.choice([parts, changing, PLAIN]), 9) for _ in range(5000)]
     texts += ["\U0001d160" * 200, "a" + "\u0301" * 15 + "\u0323" * 15]
     ids = sordino("tokenize", file, ({"text": text} for text in texts))
-    for text, line in zip(texts, sordino("detokenize", file, ids), strict=True):
+    for text, line in zip(texts, sordino("detokenize", file, ids, backend), strict=True):
         assert line["text"] == unicodedata.normalize("NFC", text), ascii(text[:50])
 
 

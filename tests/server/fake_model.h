@@ -51,6 +51,9 @@ class FakeEngine final : public Engine {
   size_t max_context() const override { return 256; }
   size_t vocabulary_size() const override { return kVocabularySize; }
   std::unique_ptr<Generation> Submit(Request request) override;
+  // The fake tokenizer never gives chunks.
+  void Extend(const Generation& /*generation*/, Request /*request*/) override { Check(false); }
+  bool HasDocuments(TenantId /*tenant*/) const override { return false; }
   Status Publish(DocumentInfo info, std::vector<Token> tokens) override;
   bool Withdraw(const std::string& id) override { return state()->documents.erase(id) > 0; }
   std::vector<DocumentStatus> Documents() const override;

@@ -56,8 +56,8 @@ class ServerTaint : public testing::Test {
   ServerTaint() { model.engine.state()->script = {0xC3, 0xA9, '"', 'A', kHa, kLt, kNowhere}; }
 
   CompletionRequest Read(Api api, const char* body) const {
-    return *ReadCompletionRequest(Fields(*json::Parse(Classify(body))), api, Share::kDetected,
-                                  model.served);
+    return *ReadCompletionRequest(Fields(*json::Parse(Classify(body))), api,
+                                  {{}, {}, Share::kDetected}, model.served);
   }
 
   unsigned LeaksOfCompleting(Api api, const char* body, const ServedModel& served) {

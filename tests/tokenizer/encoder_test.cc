@@ -7,23 +7,30 @@
 #include "support/cpu_classes.h"
 #include "support/reveal.h"
 #include "support/taint.h"
+#include "tokenizer/pipeline_encoder.h"
 #include "tokenizer/plain_bpe.h"
-#include "tokenizer/scan_encoder.h"
 
 namespace sordino::tokenizer {
 namespace {
 
-std::unique_ptr<ScanEncoder> Compile(const EncoderDefinition& definition, size_t threads = 1) {
-  return *ScanEncoder::Compile(definition, threads);
+std::unique_ptr<PipelineEncoder> Compile(const EncoderDefinition& definition, size_t threads = 1) {
+  return *PipelineEncoder::Compile(definition, {.threads = threads});
+}
+
+std::unique_ptr<PipelineEncoder> CompileOtro(const EncoderDefinition& definition) {
+  return *PipelineEncoder::Compile(definition,
+                                   {.backend = TokenizerBackend::kOtro, .longest_tokens = 1});
 }
 
 void ExpectPlainIds(const BpeModel& model, const std::vector<std::string>& texts) {
   const auto encoder = Compile({{}, model, {}});
+  const auto otro = CompileOtro({{}, model, {}});
   const PlainBpe plain(model);
   for (const std::string& text : texts) {
     const std::vector<uint32_t> expected = plain.Encode(text);
     ForEachCpuClass(
         [&] { ASSERT_EQ(PeekAll(encoder->Encode(Classify(text), {})), expected) << text; });
+    ASSERT_EQ(PeekAll(otro->Encode(Classify(text), {})), expected) << text;
   }
 }
 
@@ -99,7 +106,7 @@ std::vector<Pipeline> EveryPipeline() {
 constexpr std::string_view kSecret =
     "It's 4821 <s> a\u0301\u0323 \u1100\u1161\u11A8 \u0958 \u2581the\r\n\x04 word <mask>\U0001F600";
 
-void ExpectNoLeak(const ScanEncoder& encoder, std::string_view secret) {
+void ExpectNoLeak(const PipelineEncoder& encoder, std::string_view secret) {
   const SecretText text = Classify(secret);
   const SecretText literal = Classify(std::string(secret.size(), 0));
   Encoding encoding;
@@ -121,6 +128,8 @@ TEST(EncoderTaint, NoStageDependsOnTheText) {
   for (const Pipeline& pipeline : EveryPipeline()) {
     definition.pipeline = pipeline;
     ExpectNoLeak(*Compile(definition), kSecret);
+    // Its control flow is declassified, and nothing else may show.
+    ExpectNoLeak(*CompileOtro(definition), kSecret);
   }
 }
 

@@ -1,0 +1,1 @@
+sordino_library(oram sordino_oblivious PkgConfig::sodium)

@@ -1,0 +1,1 @@
+sordino_test(oram sordino_oram)
