@@ -23,6 +23,7 @@ add_compile_options(-Wall -Wextra -Werror -ffp-contract=off -fno-math-errno -fno
 add_compile_options(-march=x86-64-v3 -maes -mpclmul -fopenmp-simd)
 
 include(cmake/Targets.cmake)
+include(cmake/Xgrammar.cmake)
 
 find_package(CLI11 CONFIG REQUIRED)
 find_package(CURL REQUIRED)
@@ -43,7 +44,7 @@ pkg_check_modules(sodium REQUIRED IMPORTED_TARGET libsodium)
 
 # Each folder depends only on those before it.
 set(SORDINO_FOLDERS
-    base oblivious oram json hub tokenizer chat model detect cache engine server verify audit cli)
+    base oblivious oram json hub tokenizer chat model detect cache engine grammar server verify audit cli)
 foreach(folder IN LISTS SORDINO_FOLDERS)
   add_subdirectory(src/${folder})
 endforeach()

@@ -5,9 +5,10 @@ CONDA ?= $(firstword $(shell command -v micromamba || command -v mamba || comman
 BUILD_ENV := $(CURDIR)/.env/build
 TEST_ENV := $(CURDIR)/.env/test
 CMAKE := "$(BUILD_ENV)/bin/cmake"
+XGRAMMAR := 0.2.9
 PYTHON := "$(TEST_ENV)/bin/python"
 
-.PHONY: build demo test lint format bench clean
+.PHONY: build demo test lint format bench clients sanitize clean
 
 build: build/build.ninja
 	@$(CMAKE) --build build --target sordino
@@ -31,10 +32,17 @@ bench: build/build.ninja .env/bench.done
 	$(CMAKE) --build build
 	$(PYTHON) -m bench $(BENCH)
 
+clients: build .env/clients.done
+	PATH="$(CURDIR)/.env/clients/bin:$$PATH" python -m bench.clients $(CLIENTS)
+
+sanitize: .env/build.done .env/xgrammar.done .env/test.done
+	bench/sanitize.sh thread
+	bench/sanitize.sh address,undefined
+
 clean:
 	rm -rf build
 
-build/build.ninja: .env/build.done
+build/build.ninja: .env/build.done .env/xgrammar.done
 	$(CMAKE) --fresh -S . -B build -G Ninja --toolchain cmake/Environment.cmake
 
 # $(call create,PREFIX,FILE)
@@ -49,9 +57,21 @@ endef
 	$(call create,$(BUILD_ENV),$<)
 	@touch $@
 
+.env/xgrammar.done: | .env/build.done
+	rm -rf .env/xgrammar
+	"$(BUILD_ENV)/bin/python" -m pip download --quiet --no-deps --no-binary xgrammar \
+	  --dest .env/xgrammar xgrammar==$(XGRAMMAR)
+	tar -xf .env/xgrammar/xgrammar-$(XGRAMMAR).tar.gz -C .env/xgrammar --strip-components 1
+	@touch $@
+
 .env/test.done: tests/environment.yml tests/requirements.txt
 	$(call create,$(TEST_ENV),$<)
 	$(PYTHON) -m pip install --quiet --requirement tests/requirements.txt
+	@touch $@
+
+.env/clients.done: bench/clients/environment.yml bench/clients/requirements.txt
+	$(call create,$(CURDIR)/.env/clients,$<)
+	.env/clients/bin/python -m pip install --quiet --requirement bench/clients/requirements.txt
 	@touch $@
 
 # llama.cpp is compiled here, for this CPU.

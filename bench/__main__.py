@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Callable
 from pathlib import Path
 
-from bench import accuracy, hiding, kernels, otro, page, sharing, speed, tokenizer_speed
+from bench import accuracy, hiding, kernels, otro, page, serving, sharing, speed, tokenizer_speed
 from bench.models import SIZES, Model
 
 
@@ -16,6 +16,7 @@ def main() -> None:
         "accuracy": lambda: accuracy.measure(models),
         "footprint": lambda: speed.measure_footprint(models),
         "kernels": lambda: kernels.measure(models),
+        "serving": serving.measure,
         "hiding": hiding.measure,
         "tokenizer": lambda: tokenizer_speed.ratio_table(arguments.data),
         "tokenizer-growth": lambda: tokenizer_speed.growth_table(arguments.data),

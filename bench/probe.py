@@ -1,6 +1,7 @@
 """Calls sordino_probe, which runs the decoder without the server."""
 
 import json
+import os
 import subprocess
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-BIN = Path(__file__).resolve().parent.parent / "build" / "bin"
+BIN = Path(os.environ.get("BUILD", Path(__file__).resolve().parent.parent / "build")) / "bin"
 
 Logits = NDArray[np.float32]  # [positions][vocabulary]
 

@@ -42,12 +42,12 @@ class Server:
         return Path(self._log.name).read_text()
 
     def call(self, path: str, body: object = None, key: str | None = None) -> Any:
-        with _open(self.url + path, body, key) as response:
+        with fetch(self.url + path, body, key) as response:
             return json.load(response)
 
     def stream(self, path: str, body: dict[str, Any], key: str | None = None) -> Iterator[Any]:
         """Each event, as it arrives."""
-        with _open(self.url + path, body | {"stream": True}, key) as response:
+        with fetch(self.url + path, body | {"stream": True}, key) as response:
             for line in response:
                 if line.startswith(b"data: {"):
                     yield json.loads(line.removeprefix(b"data: "))
@@ -55,13 +55,13 @@ class Server:
     def publish(self, name: str, text: str) -> None:
         """Returns once the document is ready."""
         body = {"text": text, "public": True}
-        _open(f"{self.admin_url}/documents/{name}", body, method="PUT").close()
+        fetch(f"{self.admin_url}/documents/{name}", body, method="PUT").close()
         self.await_segments()
 
     def await_segments(self) -> None:
         """Returns once all that was sent or published is encoded."""
         while True:
-            with _open(f"{self.admin_url}/metrics") as response:
+            with fetch(f"{self.admin_url}/metrics") as response:
                 if re.search(rb"^sordino:pending_segments\S* 0$", response.read(), re.MULTILINE):
                     return
             time.sleep(0.02)
@@ -76,9 +76,15 @@ class Server:
             time.sleep(0.08)
 
 
-def _open(url: str, body: object = None, key: str | None = None, method: str | None = None) -> Any:
+def fetch(
+    url: str,
+    body: object = None,
+    key: str | None = None,
+    method: str | None = None,
+    headers: dict[str, str] | None = None,
+) -> Any:
     data = None if body is None else json.dumps(body).encode()
-    headers = {"Content-Type": "application/json"}
+    headers = {"Content-Type": "application/json", **(headers or {})}
     if key:
         headers["Authorization"] = f"Bearer {key}"
-    return _DIRECT.open(urllib.request.Request(url, data, headers, method=method))
+    return _DIRECT.open(urllib.request.Request(url, data, headers, method=method), timeout=300)

@@ -78,7 +78,7 @@ struct Design {
   }
 
   std::unique_ptr<PipelineEncoder> encoder;
-  const oram::ReplicaPool* pool = nullptr;
+  oram::ReplicaPool* pool = nullptr;
   size_t epoch = 0;
   double start_seconds;
 };
@@ -116,11 +116,15 @@ Json Times(const Json& file, const std::vector<SecretText>& texts) {
                                  {"head_dim", 64}}
                                 .dump();
   const CacheBudget budget{kContext, kContext / kPageTokens, 0};
-  const auto engine = StartEngine(
-      NewTinyDecoder({shape, WeightFormat::kInt8, AvailableCores()}, budget.pages()), {budget});
+  std::atomic<double> pace = 0;
+  const auto engine =
+      StartEngine(NewTinyDecoder({shape, WeightFormat::kInt8, AvailableCores()}, budget.pages()),
+                  {.budget = budget, .on_prefill = [&](double seconds) { pace = seconds; }});
 
   const auto plain = [](const auto& table) { return oram::NewPlainStore(table, nullptr); };
-  const auto pooled = MergeLoop::Pooled({.threads = AvailableCores(), .longest_tokens = kContext});
+  const auto pooled = MergeLoop::Pooled({.threads = AvailableCores(),
+                                         .longest_tokens = kContext,
+                                         .prefill_seconds_per_token = [&] { return pace.load(); }});
   const std::pair<const char*, MergeLoop::MakeStore> stores[] = {
       {"Unprotected", plain},
       {"PathORAM", oram::NewPathOram},
@@ -132,6 +136,7 @@ Json Times(const Json& file, const std::vector<SecretText>& texts) {
   std::vector<Design> designs;
   for (const auto& [name, make_store] : stores) {
     const Design& design = designs.emplace_back(file, make_store);
+    if (pace == 0) FirstTokenSeconds(*engine, design, texts[0], false);
     Check(Declassify(ct::Equal(design.encoder->Encode(texts[0], {}).back(),
                                designs[0].encoder->Encode(texts[0], {}).back()),
                      Reveal::kOutput));

@@ -80,6 +80,8 @@ std::vector<UnitLeans> Annotation::UnitsOf(size_t first, size_t end) const {
          position < std::min(end, next * kPageTokens); ++position) {
       unit.tokens.push_back(At(from, position));
     }
+    // At the quotation's ends, the pages have rows that it lacks.
+    if (unit.tokens.size() < (next - page) * kPageTokens) unit = UnitLeans::Of(unit.tokens);
   }
   return units;
 }

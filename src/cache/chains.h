@@ -12,6 +12,7 @@
 #include "cache/annotation.h"
 #include "cache/fingerprint.h"
 #include "cache/page_pool.h"
+#include "cache/passage.h"
 
 namespace sordino {
 
@@ -31,6 +32,9 @@ class Chains {
     PageLease pages;                         // Those that the links before it do not have.
     std::vector<Lean> leans = {};            // Of the tokens that are encoded.
     std::list<Link*>::iterator queued = {};  // Until it is encoded.
+    // What must have been sighted for it to be reused.
+    Fingerprint sighting = {};
+    Audience audience = {};
 
     size_t end_position() const { return first_position + tokens.size(); }
     bool is_encoded() const { return leans.size() == tokens.size(); }

@@ -1,11 +1,12 @@
 // The private tier: pages that a tenant's earlier requests computed.
 #pragma once
 
+#include <chrono>
+#include <deque>
 #include <list>
 #include <optional>
 #include <span>
 #include <unordered_map>
-#include <vector>
 
 #include "cache/fingerprint.h"
 #include "cache/page_pool.h"
@@ -17,16 +18,29 @@ namespace sordino {
 // Not thread-safe.
 class PrefixCache {
  public:
+  using Time = std::chrono::steady_clock::time_point;
+
   // The rooms share `pages` with the documents.
   PrefixCache(PagePool& pool, size_t pages, size_t tenants)
-      : pool_(pool), pages_(pages), rooms_(tenants) {}
+      : pool_(pool), pages_(pages), rooms_(tenants), open_rooms_(tenants) {}
+
+  // The others shrink or grow to suit. A room that is closed is empty, and stays so.
+  TenantId Open();
+  void Close(TenantId tenant);
+  bool IsOpen(TenantId tenant) const { return rooms_[static_cast<size_t>(tenant)].is_open; }
+  size_t RoomPages() const { return (pages_ - document_pages_) / std::max<size_t>(open_rooms_, 1); }
+
+  void Forget(TenantId tenant);
+  // Forgets the pages that have expired, and says when the next will.
+  Time Expire(Time now);
 
   // The page stays valid until the next call that is not const.
   std::optional<PageId> Find(TenantId tenant, const Fingerprint& name) const;
 
   // Keeps a sequence's first pages, which must be computed, as the room's newest. The ends of the
-  // oldest sequences make way.
-  void Store(TenantId tenant, std::span<const Fingerprint> names, std::span<const PageId> pages);
+  // oldest sequences make way. A page that is there already keeps its expiry.
+  void Store(TenantId tenant, std::span<const Fingerprint> names, std::span<const PageId> pages,
+             Time expiry = Time::max());
 
   // Makes the rooms what this many pages of documents leave.
   void SetDocumentPages(size_t pages);
@@ -40,20 +54,23 @@ class PrefixCache {
   struct Entry {
     Fingerprint name;
     PageLease page;
+    Time expiry;
   };
   struct Room {
     std::list<Entry> entries;  // Newest first.
     std::unordered_map<Fingerprint, std::list<Entry>::iterator, FingerprintHash> by_name;
     size_t charge = 0;
+    bool is_open = true;
+    Time next_expiry = Time::max();
   };
 
-  size_t RoomPages() const { return (pages_ - document_pages_) / rooms_.size(); }
   void Trim(Room& room) const;
 
   PagePool& pool_;
   size_t pages_;
   size_t document_pages_ = 0;
-  std::vector<Room> rooms_;
+  std::deque<Room> rooms_;
+  size_t open_rooms_;
 };
 
 }  // namespace sordino

@@ -11,7 +11,7 @@ namespace {
 using ct::Mask;
 
 // Of a byte, and of each token that overlaps it.
-enum Flag : unsigned { kOutside, kMasked, kEndsSentence, kEndsParagraph, kAudience };
+enum Flag : unsigned { kOutside, kMasked, kEndsSentence, kEndsLine, kEndsParagraph, kAudience };
 
 SecretByte Bit(Mask mask, Flag flag) { return mask.Bit<uint8_t>() << flag; }
 Mask Has(SecretByte flags, Flag flag) { return Mask::FromBit(flags >> flag); }
@@ -42,7 +42,7 @@ void MarkEndings(const Context& context, std::span<SecretByte> flags) {
     const Mask more_lines = context.Is(i + 1, '\n') | context.Is(i + 1, '\r');
     flags[i] |=
         Bit((is_stop & context.Spaces(i + 1)) | is_ideographic_stop | ends_line, kEndsSentence) |
-        Bit(ends_line & after_line_end & ~more_lines, kEndsParagraph);
+        Bit(ends_line, kEndsLine) | Bit(ends_line & after_line_end & ~more_lines, kEndsParagraph);
     after_line_end = ends_line | (after_line_end & context.Spaces(i));
   }
 }
@@ -123,6 +123,7 @@ struct Draft {
       endings.emplace_back();
     }
     endings.back().sentence |= Has(flags, kEndsSentence);
+    endings.back().line |= Has(flags, kEndsLine);
     endings.back().paragraph |= Has(flags, kEndsParagraph);
   }
 };

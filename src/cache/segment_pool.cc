@@ -1,6 +1,7 @@
 #include "cache/segment_pool.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/numbers.h"
 
@@ -8,7 +9,7 @@ namespace sordino {
 namespace {
 
 // It has sent nothing, so every sighting counts for it.
-constexpr PartyId kStranger{UINT32_MAX};
+constexpr PartyId kStranger{UINT64_MAX};
 
 // Keeps the kinds of fingerprint apart.
 enum Domain : uint64_t { kOffered = UINT64_MAX, kChainStart = UINT64_MAX - 1 };
@@ -96,7 +97,9 @@ void SegmentPool::Record(const Sender& sender, const Passage& passage, Time now)
   while (units > 0 && charge(units) > rooms_.max_charge()) --units;
   if (units == 0) return;
   Sending sending{NamesOf(sender, passage, units), passage.audience, sender.party,
-                  now + rules_.lifetime, charge(units)};
+                  now + std::min<Time::duration>(rules_.lifetime,
+                                                 sender.max_age.value_or(std::chrono::years(100))),
+                  charge(units)};
 
   // Where known text has a new neighbour, so that it gets a segment that others can start at.
   std::vector<bool> breaks(units);
@@ -162,6 +165,25 @@ void SegmentPool::Admit(const Passage& passage, const std::vector<bool>& breaks,
     for (size_t i = first; i < end; ++i) {
       last =
           chains_.Add(LinkName(last, names, i, audience), last, passage.Unit(i), names.rope_range);
+      last->sighting = i == first ? names.units[i] : names.pairs[i];
+      last->audience = audience;
+    }
+  }
+}
+
+void SegmentPool::SetRules(SharingRules rules) {
+  rules_ = rules;
+  sightings_.set_quorum(rules.quorum);
+}
+
+void SegmentPool::Forget(TenantId tenant) {
+  std::list<Sending>& own = sendings_[static_cast<size_t>(tenant)];
+  while (!own.empty()) Drop(tenant, own.begin());
+  for (Sending& sending : sendings_ | std::views::join) {
+    for (Chains::Hold& hold : sending.holds) {
+      for (Chains::Hold link = hold; link; link = link->before) {
+        if (!sightings_.Allow(link->sighting, link->audience, kStranger)) hold = link->before;
+      }
     }
   }
 }

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <chrono>
+#include <deque>
 #include <list>
+#include <optional>
 #include <vector>
 
 #include "cache/chains.h"
@@ -23,6 +25,7 @@ struct Sender {
   PartyId party;
   SecretView salt;
   RopeRange rope_range;
+  std::optional<std::chrono::seconds> max_age = {};  // Shortens its sendings' lifetime.
 };
 
 // Whole units of a passage, from a segment's start.
@@ -45,6 +48,11 @@ class SegmentPool {
 
   SegmentPool(SharingRules rules, PagePool& pool, PrefixCache& rooms, size_t tenants,
               const CleanRoom& room);
+
+  void SetRules(SharingRules rules);
+  void AddTenant() { sendings_.emplace_back(); }
+  // Drops its sendings, and the segments that this leaves without a quorum.
+  void Forget(TenantId tenant);
 
   // From left to right. It refreshes nothing.
   std::vector<PassageMatch> Find(const Sender& receiver, const Passage& passage) const;
@@ -97,7 +105,7 @@ class SegmentPool {
   Fingerprinter fingerprinter_;
   Sightings sightings_;
   Chains chains_;
-  std::vector<std::list<Sending>> sendings_;  // By tenant, oldest first.
+  std::deque<std::list<Sending>> sendings_;  // By tenant, oldest first.
 };
 
 }  // namespace sordino

@@ -15,6 +15,8 @@ class Sightings {
  public:
   explicit Sightings(size_t quorum) : quorum_(quorum) {}
 
+  void set_quorum(size_t quorum) { quorum_ = quorum; }
+
   // Each Add is undone by one Remove of the same arguments.
   void Add(const Fingerprint& name, Audience audience, PartyId party);
   void Remove(const Fingerprint& name, Audience audience, PartyId party);

@@ -4,10 +4,10 @@
 
 namespace sordino {
 
-// A tenant's place in the configuration, from zero.
+// A tenant's room in the cache, from zero.
 enum class TenantId : uint32_t {};
 
 // Who stands behind one tenant or several. A party is one vote toward a quorum.
-enum class PartyId : uint32_t {};
+enum class PartyId : uint64_t {};
 
 }  // namespace sordino

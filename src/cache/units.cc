@@ -14,12 +14,15 @@ ct::Mask AtLeast(Count count, uint32_t least) { return ~ct::Less(count, least); 
 // For each token, how many follow it before cutting starts afresh.
 std::vector<Count> TokensLeft(std::span<const TokenEnding> endings) {
   std::vector<Count> left(endings.size());
-  Count in_paragraph;
+  Count in_line, in_paragraph;
   ct::Mask is_last_paragraph(true);
   for (size_t i = endings.size() - 1; i-- > 0;) {
+    in_line += 1;
     in_paragraph += 1;
     const ct::Mask is_fresh =
-        endings[i].paragraph & (is_last_paragraph | AtLeast(in_paragraph, kMinUnitTokens));
+        (endings[i].line & AtLeast(in_line, kMinUnitTokens)) |
+        (endings[i].paragraph & (is_last_paragraph | AtLeast(in_paragraph, kMinUnitTokens)));
+    in_line = ct::Select(endings[i].line, Count(0), in_line);
     left[i] = ct::Select(is_fresh, Count(0), left[i + 1] + 1);
     in_paragraph = ct::Select(endings[i].paragraph, Count(0), in_paragraph);
     is_last_paragraph &= ~endings[i].paragraph;

@@ -10,6 +10,7 @@
 namespace sordino {
 
 struct ChatTemplate::Program {
+  std::string source;
   jinja::Arena constants;
   jinja::Symbols symbols;
   jinja::Node root = {jinja::Op::kBlock};
@@ -25,6 +26,7 @@ struct ChatTemplate::Program {
 
 Result<ChatTemplate> ChatTemplate::Parse(std::string_view source, const NamedTokens& tokens) {
   const auto program = std::make_shared<Program>();
+  program->source = source;
   const auto define = [&](std::string_view name, const jinja::Value& value) {
     program->Define(name, value, program->globals);
   };
@@ -46,6 +48,10 @@ Result<ChatTemplate> ChatTemplate::Parse(std::string_view source, const NamedTok
     return Fail("chat template, line {}: {}", line, fault.what());
   }
   return ChatTemplate(program);
+}
+
+bool ChatTemplate::Mentions(std::string_view text) const {
+  return (tool_program_ ? tool_program_ : program_)->source.find(text) != std::string::npos;
 }
 
 Result<RenderedChat> ChatTemplate::Render(const json::Object& variables,

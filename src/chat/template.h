@@ -38,6 +38,9 @@ class ChatTemplate {
   Result<RenderedChat> Render(const json::Object& variables,
                               std::span<const OriginMark> marks = {}) const;
 
+  // Whether its source has this text, which is how a model's way with tools is told.
+  bool Mentions(std::string_view text) const;
+
  private:
   struct Program;
   explicit ChatTemplate(std::shared_ptr<const Program> program) : program_(std::move(program)) {}

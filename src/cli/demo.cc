@@ -46,8 +46,9 @@ struct Exchange {
 Result<Exchange> Ask(const ServedModel& model, Request request, const std::string& message) {
   const Clock::time_point start = Clock::now();
   Exchange exchange;
-  SORDINO_ASSIGN(exchange.prompt, ChatPrompt(*model.chat_template, model.encoder,
-                                             {.messages = {{"user", Classify(message)}}}));
+  SORDINO_ASSIGN(const RenderedChat text,
+                 RenderChat(*model.chat_template, {.messages = {{"user", Classify(message)}}}));
+  exchange.prompt = model.encoder.Encode(text.text, text.origins);
   if (exchange.prompt.size() + request.max_tokens > model.engine.max_context()) {
     return Fail("the demo needs a context of {} tokens", exchange.prompt.size() + kReplyTokens);
   }

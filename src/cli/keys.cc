@@ -12,8 +12,6 @@
 namespace sordino {
 namespace {
 
-constexpr std::string_view kRestart = "Restart a running server for this to take effect.";
-
 std::string ShortHash(const KeyHash& hash) { return ToHex(hash).substr(0, 12); }
 
 std::string ShortHashes(const std::vector<KeyHash>& hashes) {
@@ -34,8 +32,8 @@ Status RunKeysAdd(const std::filesystem::path& config, const std::string& tenant
   if (!(std::cout << key << '\n' << std::flush)) {
     return Fail("added key {} for {}, but could not print it; revoke it", hash, tenant);
   }
-  std::cerr << fmt::format("Added key {} for {} to {}. It cannot be shown again.\n{}\n", hash,
-                           tenant, config.string(), kRestart);
+  std::cerr << fmt::format("Added key {} for {} to {}. It cannot be shown again.\n", hash, tenant,
+                           config.string());
   return {};
 }
 
@@ -69,8 +67,7 @@ Status RunKeysRevoke(const std::filesystem::path& config, const std::string& ten
                      const std::string& hash_prefix) {
   SORDINO_ASSIGN(const std::vector<KeyHash> revoked, RevokeKeys(config, tenant, hash_prefix));
   std::cerr << (revoked.empty() ? fmt::format("{} has no keys to revoke.\n", tenant)
-                                : fmt::format("Revoked {} of {}.\n{}\n", ShortHashes(revoked),
-                                              tenant, kRestart));
+                                : fmt::format("Revoked {} of {}.\n", ShortHashes(revoked), tenant));
   return {};
 }
 

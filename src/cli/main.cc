@@ -89,6 +89,17 @@ void AddServe(CLI::App& app, Commands& commands) {
                   "Opens /documents and /metrics, on loopback")
       ->check(Between(0, UINT16_MAX));
   serve
+      .add_option("--metrics-port", options->server.metrics_port,
+                  "Opens /metrics alone, without a key")
+      ->check(Between(0, UINT16_MAX));
+  serve.add_option("--metrics-host", options->server.metrics_host, "Where that listens")
+      ->capture_default_str();
+  serve
+      .add_option("--drain-seconds", options->server.drain_seconds,
+                  "How long requests may go on after SIGTERM")
+      ->check(Between(0, 86'400))
+      ->capture_default_str();
+  serve
       .add_option("--publish", options->publish,
                   "Text whose KV all tenants share. Any tenant can read it back through its "
                   "cache hits. May be repeated")

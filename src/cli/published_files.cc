@@ -24,7 +24,6 @@ Result<PathsById> List(const fs::path& path) {
     }
   }
   if (error) return Fail("cannot read {}: {}", path.string(), error.message());
-  if (files.empty()) return Fail("{} has no files to publish", path.string());
   return files;
 }
 
@@ -39,10 +38,12 @@ std::string WithUnixLineEnds(std::string_view text) {
 
 }  // namespace
 
-Result<std::vector<PublishedFile>> ReadPublishedFiles(const std::vector<fs::path>& paths) {
+Result<std::vector<PublishedFile>> ReadPublishedFiles(const std::vector<fs::path>& paths,
+                                                      bool may_be_empty) {
   PathsById all;
   for (const fs::path& path : paths) {
     SORDINO_ASSIGN(const PathsById listed, List(path));
+    if (listed.empty() && !may_be_empty) return Fail("{} has no files to publish", path.string());
     for (const auto& [id, file] : listed) {
       if (const auto [other, is_new] = all.emplace(id, file); other->second != file) {
         return Fail("{} and {} would both be published as {:?}; publish a folder that holds both",

@@ -17,6 +17,6 @@ struct PublishedFile {
 
 // Folders are read to any depth, less their hidden files and folders. Ids are distinct.
 Result<std::vector<PublishedFile>> ReadPublishedFiles(
-    const std::vector<std::filesystem::path>& paths);
+    const std::vector<std::filesystem::path>& paths, bool may_be_empty = false);
 
 }  // namespace sordino

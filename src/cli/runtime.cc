@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <atomic>
+#include <future>
 #include <nlohmann/json.hpp>
 #include <thread>
 
 #include "base/files.h"
 #include "base/memory.h"
+#include "cli/digests.h"
 #include "cli/preamble.h"
 #include "engine/start.h"
 #include "model/cpu/cpu_device.h"
@@ -36,7 +38,34 @@ std::vector<std::string> NamesOf(const std::string& model) {
   return names;
 }
 
+std::unique_ptr<Grammars> GrammarsOf(const std::filesystem::path& folder,
+                                     const ModelConfig& model) {
+  const auto read = [folder]() -> Result<tokenizer::DecoderDefinition> {
+    SORDINO_ASSIGN(const nlohmann::json file, ReadJsonFile(folder / "tokenizer.json"));
+    return tokenizer::ReadDecoderDefinition(file);
+  };
+  return std::make_unique<Grammars>(read, model.eos_tokens);
+}
+
+// Hashing the weights takes seconds, so it waits until somebody asks.
+Result<decltype(ServedModel::file_digests)> DigestsOf(const ModelSource& source) {
+  SORDINO_ASSIGN(std::vector<std::filesystem::path> files, source.FetchWeights());
+  for (const char* name : {"config.json", "generation_config.json", "tokenizer.json",
+                           "tokenizer_config.json", "chat_template.jinja"}) {
+    if (std::error_code error; exists(source.folder() / name, error))
+      files.push_back(source.folder() / name);
+  }
+  return [digests = std::async(std::launch::deferred, DigestFiles, files).share()] {
+    return digests.get();
+  };
+}
+
 }  // namespace
+
+Result<Detectors> LoadDetectorsFor(const Config& config, const RuntimeOptions& options) {
+  return LoadDetectors(config.detect, config.NeedsNameModel(), options.threads,
+                       {.offline = options.hub.offline});
+}
 
 Result<Runtime> Runtime::Load(const RuntimeOptions& options, const Config& config) {
   SORDINO_ASSIGN(const ModelSource source, ModelSource::Open(options.model, options.hub));
@@ -53,24 +82,22 @@ Result<Runtime> Runtime::Load(const RuntimeOptions& options, const Config& confi
   const auto pace = std::make_shared<std::atomic<double>>();
   SORDINO_TRY(runtime.LoadTextParts(source, {options.backend, options.threads, budget.max_context,
                                              [pace] { return pace->load(); }}));
-  const bool needs_model =
-      std::ranges::count(config.tenants, Share::kDetected, &TenantConfig::share) > 0;
-  SORDINO_ASSIGN(runtime.detectors_, LoadDetectors(config.detect, needs_model, options.threads,
-                                                   {.offline = options.hub.offline}));
+  SORDINO_ASSIGN(runtime.detectors_, LoadDetectorsFor(config, options));
+  runtime.grammars_ = GrammarsOf(source.folder(), model);
   EngineOptions engine{.budget = budget,
-                       .tenants = std::max<size_t>(config.tenants.size(), 1),
+                       .tenants = config.RoomCount(),
                        .vocabulary_size = runtime.detokenizer_->vocabulary_size(),
                        .recompute = config.recompute,
                        .warm_pages = ParameterBytes(model, options.weights, *device) /
                                      kWeightsToWarmCache / page_bytes};
-  engine.sharing = {config.quorum, std::chrono::seconds(config.lifetime_seconds),
-                    config.min_segment_tokens};
+  engine.sharing = config.sharing();
   engine.on_prefill = [pace](double seconds_per_token) { *pace = seconds_per_token; };
   engine.clean_room = {Preamble(*runtime.encoder_, runtime.chat_template_), runtime.placeholder_};
 
   const std::string hardware = device->Description();
   SORDINO_ASSIGN(auto decoder,
                  LoadDecoder(source, model, options.weights, std::move(device), budget.pages()));
+  SORDINO_ASSIGN(runtime.file_digests_, DigestsOf(source));
   runtime.engine_ = StartEngine(std::move(decoder), std::move(engine));
 
   fmt::println(stderr, "Loaded {} on {}", options.model, hardware);
@@ -102,8 +129,8 @@ Status Runtime::LoadTextParts(const ModelSource& source, const TokenizerOptions&
 
 ServedModel Runtime::Served() const {
   const ChatTemplate* chat_template = chat_template_ ? &*chat_template_ : nullptr;
-  return {names_,        *engine_,          *detokenizer_, *encoder_,
-          chat_template, default_sampling_, detectors_,    placeholder_};
+  return {names_,     *engine_,     *detokenizer_,   *encoder_,    chat_template, default_sampling_,
+          detectors_, placeholder_, grammars_.get(), file_digests_};
 }
 
 void Runtime::AwaitDocuments() const {

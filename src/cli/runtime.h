@@ -7,6 +7,7 @@
 
 #include "base/parallel.h"
 #include "chat/template.h"
+#include "grammar/grammars.h"
 #include "hub/hub.h"
 #include "model/device.h"
 #include "server/config.h"
@@ -23,6 +24,8 @@ struct RuntimeOptions {
   std::optional<size_t> cache_bytes = {};
   TokenizerBackend backend = TokenizerBackend::kScan;
 };
+
+Result<Detectors> LoadDetectorsFor(const Config& config, const RuntimeOptions& options);
 
 class Runtime {
  public:
@@ -47,6 +50,8 @@ class Runtime {
   Sampling default_sampling_;
   Detectors detectors_;
   Token placeholder_;
+  std::unique_ptr<Grammars> grammars_;
+  decltype(ServedModel::file_digests) file_digests_;
   std::unique_ptr<Engine> engine_;
 };
 

@@ -5,80 +5,87 @@
 #include <cstdlib>
 #include <thread>
 
-#include "cli/published_files.h"
-#include "server/publish.h"
+#include "cli/reloader.h"
 
 namespace sordino {
 namespace {
 
-// Takes SIGINT and SIGTERM for every thread that starts after it. The first stops a server that is
-// running. Before that, or a second time, they end the process.
-class StopOnSignal {
+// Takes SIGINT, SIGTERM and SIGHUP for every thread that starts after it.
+class Signals {
  public:
-  explicit StopOnSignal(Server& server) : server_(server) {
+  Signals() {
     sigemptyset(&signals_);
-    for (const int signal : {SIGINT, SIGTERM, kWake}) sigaddset(&signals_, signal);
+    for (const int signal : {SIGINT, SIGTERM, SIGHUP}) sigaddset(&signals_, signal);
     pthread_sigmask(SIG_BLOCK, &signals_, nullptr);
-    thread_ = std::jthread([this](const std::stop_token& stop) { Wait(stop); });
-  }
-  ~StopOnSignal() {
-    thread_.request_stop();
-    pthread_kill(thread_.native_handle(), kWake);
   }
 
-  void ServerRuns() { is_running_ = true; }
+  // Until the thread is destroyed, calls `take` with each signal.
+  [[nodiscard]] std::jthread Watch(std::function<void(int)> take) const {
+    return std::jthread([this, take = std::move(take)](const std::stop_token& stop) {
+      constexpr timespec kTick{0, 100'000'000};
+      while (!stop.stop_requested()) {
+        if (const int signal = sigtimedwait(&signals_, nullptr, &kTick); signal > 0) take(signal);
+      }
+    });
+  }
 
  private:
-  static constexpr int kWake = SIGUSR2;
-
-  void Wait(const std::stop_token& stop) {
-    for (int signal = 0; sigwait(&signals_, &signal) == 0 && !stop.stop_requested();) {
-      if (signal == kWake) continue;
-      if (!is_running_.exchange(false)) std::_Exit(128 + signal);
-      server_.Stop();
-    }
-  }
-
-  Server& server_;
   sigset_t signals_{};
-  std::atomic<bool> is_running_ = false;
-  std::jthread thread_;
 };
 
-Status Publish(const std::vector<PublishedFile>& files, const Runtime& runtime) {
-  if (files.empty()) return {};
-  const ServedModel model = runtime.Served();
-  for (const PublishedFile& file : files) {
-    const Status status =
-        PublishText(model.engine, model.encoder, file.id, std::nullopt, Classify(file.text));
-    if (!status.ok()) {
-      return Fail("cannot publish {}: {}", file.path.string(), status.error().message);
-    }
-  }
-  fmt::println(stderr, "Encoding {} published {}, which any tenant can read back", files.size(),
-               files.size() == 1 ? "file" : "files");
-  runtime.AwaitDocuments();
-  return {};
+void Announce(const Server& server, const Config& config, const Engine& engine) {
+  const size_t rooms = config.RoomCount();
+  fmt::println(stderr, "{} holds {} tokens",
+               rooms == 1 ? "The tenant's room" : fmt::format("Each of the {} rooms", rooms),
+               engine.Load().room_tokens);
+  if (const auto url = server.metrics_url()) fmt::println(stderr, "Metrics at {}", *url);
+  if (const auto url = server.admin_url()) fmt::println(stderr, "Admin routes at {}", *url);
+  fmt::println(stderr, "Serving at {}{}", server.url(),
+               config.tenants.empty() ? ", without keys" : "");
 }
 
 }  // namespace
 
 Status RunServe(const ServeOptions& options) {
+  const std::string stamp = Reloader::StampOf(options.config);
   Config config;
   if (options.config) {
     SORDINO_ASSIGN(config, ReadConfig(*options.config));
   }
   SORDINO_ASSIGN(const std::vector<PublishedFile> files, ReadPublishedFiles(options.publish));
-  SORDINO_ASSIGN(const std::unique_ptr<Server> server, Server::Bind(options.server, config));
-  StopOnSignal signals(*server);
-  SORDINO_ASSIGN(const Runtime runtime, Runtime::Load(options.runtime, config));
-  SORDINO_TRY(Publish(files, runtime));
 
-  signals.ServerRuns();
-  if (const auto url = server->admin_url()) fmt::println(stderr, "Admin routes at {}", *url);
-  fmt::println(stderr, "Serving at {}{}", server->url(),
-               config.tenants.empty() ? ", without keys" : "");
-  return server->Run(config, runtime.Served());
+  // The first SIGINT or SIGTERM drains a server that is running. Any other ends the process.
+  std::atomic<bool> is_running = false;
+  std::atomic<bool> wants_reload = false;
+  const Signals signals;
+  SORDINO_ASSIGN(const std::unique_ptr<Server> server, Server::Bind(options.server, config));
+  const std::jthread watcher = signals.Watch([&](int signal) {
+    if (signal == SIGHUP) wants_reload = true;
+    if (signal == SIGHUP) return;
+    if (!is_running.exchange(false)) std::_Exit(128 + signal);
+    server->Stop();
+  });
+
+  SORDINO_ASSIGN(const Runtime runtime, Runtime::Load(options.runtime, config));
+  Reloader reloader(options, config, stamp, runtime, *server);
+  SORDINO_TRY(reloader.Publish(files));
+  if (!files.empty()) {
+    fmt::println(stderr, "Encoding {} published {}, which any tenant can read back", files.size(),
+                 files.size() == 1 ? "file" : "files");
+    runtime.AwaitDocuments();
+  }
+
+  // Before each request too, so that a key is refused as soon as `sordino keys revoke` returns.
+  const ServedModel model = runtime.Served();
+  server->Start(config, model, [&] { reloader.ReloadConfigIfChanged(); });
+  const std::jthread reloading([&](const std::stop_token& stop) {
+    for (; !stop.stop_requested(); std::this_thread::sleep_for(std::chrono::milliseconds(100))) {
+      wants_reload.exchange(false) ? reloader.ReloadAll() : reloader.ReloadConfigIfChanged();
+    }
+  });
+  is_running = true;
+  Announce(*server, config, model.engine);
+  return server->Wait();
 }
 
 }  // namespace sordino

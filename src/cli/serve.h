@@ -17,7 +17,7 @@ struct ServeOptions {
   std::vector<std::filesystem::path> publish;
 };
 
-// Serves until SIGINT or SIGTERM. Call it before any thread is started.
+// Serves until SIGINT or SIGTERM, and reloads on SIGHUP. Call it before any thread is started.
 Status RunServe(const ServeOptions& options);
 
 }  // namespace sordino

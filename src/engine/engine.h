@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/result.h"
+#include "cache/segment_pool.h"
 #include "engine/document.h"
 #include "engine/generation.h"
 #include "engine/request.h"
@@ -20,6 +21,7 @@ struct EngineLoad {
   double kv_cache_usage = 0;  // Of the running requests' share, from 0 to 1.
   size_t pending_segments = 0;
   size_t published_tokens = 0;
+  size_t room_tokens = 0;  // What each tenant's room holds.
 };
 
 // Thread-safe. It must outlive its generations.
@@ -50,6 +52,14 @@ class Engine {
   virtual bool Withdraw(const std::string& id) = 0;
   // In order of id.
   virtual std::vector<DocumentStatus> Documents() const = 0;
+
+  // Removes the tenant's prefixes, documents and sightings. Its running requests leave no more.
+  virtual void Forget(TenantId tenant) = 0;
+  // Each room shrinks or grows to suit. An id is never used again once its room is closed.
+  virtual TenantId OpenRoom() = 0;
+  virtual void CloseRoom(TenantId tenant) = 0;
+  // As EngineOptions'.
+  virtual void SetSharing(SharingRules rules, std::optional<double> recompute) = 0;
 
   virtual EngineLoad Load() const = 0;
 

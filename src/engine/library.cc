@@ -110,6 +110,12 @@ bool Library::Withdraw(const std::string& id) {
   return Unshelve(id) || was_pending;
 }
 
+void Library::WithdrawAllOf(TenantId tenant) {
+  for (const DocumentStatus& document : Documents()) {
+    if (document.info.audience == tenant) Withdraw(document.info.id);
+  }
+}
+
 bool Library::Unshelve(const std::string& id) {
   const auto shelved = ready_.extract(id);
   if (!shelved) return false;

@@ -38,6 +38,8 @@ class Library {
   Status Publish(DocumentInfo info, std::span<const Token> tokens);
   bool Withdraw(const std::string& id);
   std::vector<DocumentStatus> Documents() const;
+  void AddTenant() { epochs_.push_back(0); }
+  void WithdrawAllOf(TenantId tenant);
 
   size_t pending_segments() const;
   size_t published_tokens() const;

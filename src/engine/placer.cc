@@ -11,7 +11,7 @@ namespace sordino {
 namespace {
 
 Sender SenderOf(const Request& request, const Placement& kv) {
-  return {request.tenant, request.party, request.cache_salt, kv.rope_range};
+  return {request.tenant, request.party, request.cache_salt, kv.rope_range, request.max_age};
 }
 
 }  // namespace
@@ -38,7 +38,8 @@ Placement Placer::Place(const Sequence& sequence) {
 
 void Placer::Extend(Sequence& sequence) const {
   const size_t before = sequence.tokens.size();
-  sequence.request = *std::exchange(sequence.extension, {});
+  sequence.request = *std::move(sequence.extension);
+  sequence.extension.reset();
   sequence.tokens = std::move(sequence.request.prompt);
   sequence.prompt_tokens = sequence.tokens.size();
   if (!sequence.kv) return;
@@ -122,7 +123,9 @@ void Placer::Remember(Sequence& sequence) {
     const bool is_exact = (kv.names.size() + 1) * kPageTokens <= kv.exact_tokens;
     kv.names.push_back(is_exact ? kv.chain : ApproximateName(kv.chain, kv));
   }
-  prefixes_.Store(sequence.request.tenant, kv.names, kv.lease.pages());
+  const auto max_age = sequence.request.max_age;
+  prefixes_.Store(sequence.request.tenant, kv.names, kv.lease.pages(),
+                  max_age ? std::chrono::steady_clock::now() + *max_age : PrefixCache::Time::max());
 }
 
 Fingerprint Placer::NextLink(const Sequence& sequence, const Placement& kv) const {

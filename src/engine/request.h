@@ -1,7 +1,10 @@
 // What the engine is asked, and what it answers.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
+#include <map>
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -12,10 +15,21 @@
 
 namespace sordino {
 
+// Each is tighter than the one before it.
 enum class CacheMode {
   kAuto,   // The tenant's own prefixes, published text, and its passages.
   kExact,  // Only KV that a cold run would compute too.
   kOff,    // Nothing is read or written.
+};
+
+// A rule for one reply's tokens. The engine's thread calls it.
+class Constraint {
+ public:
+  virtual ~Constraint() = default;
+
+  // Sets kForbidden for each token that may not come next.
+  virtual void Forbid(std::span<Secret<float>> offsets) = 0;
+  virtual void Accept(Token token) = 0;
 };
 
 struct Request {
@@ -33,6 +47,13 @@ struct Request {
   PartyId party{};
   // The prompt is only the start of one, which Engine::Extend will go on with.
   bool is_partial = false;
+  // Tells apart tenants that have no room of their own. Each queue gets a fair share of the engine.
+  uint64_t queue = 0;
+  std::optional<std::chrono::seconds> max_age = {};  // Of what it leaves in the cache.
+  std::map<uint32_t, float> biases = {};             // By token id.
+  std::shared_ptr<Constraint> constraint = {};
+  // The first step also scores the prompt. It needs `top_logprobs`, and CacheMode::kOff.
+  bool scores_prompt = false;
 };
 
 // Where the KV of a prompt token came from.
@@ -48,6 +69,7 @@ struct Step {
   ScoredToken chosen;
   std::vector<ScoredToken> top;  // Likeliest first.
   std::optional<Finish> finish;
+  std::vector<Sampled> prompt = {};  // Each prompt token but the first, if that was asked for.
 };
 
 }  // namespace sordino

@@ -8,6 +8,9 @@
 namespace sordino {
 namespace {
 
+// A flood is this many times the requests of the quietest tenant that is prefilling.
+constexpr size_t kFloodFactor = 4;
+
 size_t PagesOf(const Sequence& sequence) { return DivideUp(sequence.tokens.size(), kPageTokens); }
 bool IsRunning(const Sequence& sequence) { return sequence.kv.has_value(); }
 bool IsDecoding(const Sequence& sequence) {
@@ -30,10 +33,26 @@ std::vector<Scheduler::Work> Scheduler::Schedule() {
 
 size_t Scheduler::running() const { return std::ranges::count_if(sequences_, IsRunning); }
 
+Scheduler::Queue Scheduler::QueueOf(const Sequence& sequence) {
+  return {sequence.request.tenant, sequence.request.queue};
+}
+
+std::map<Scheduler::Queue, size_t> Scheduler::QueueLengths() const {
+  std::map<Queue, size_t> lengths;
+  for (const Sequence& sequence : sequences_) ++lengths[QueueOf(sequence)];
+  return lengths;
+}
+
+bool Scheduler::IsAmidFloods(const Sequence& newcomer) const {
+  return std::ranges::all_of(QueueLengths(), [&](const auto& queue) {
+    return queue.first == QueueOf(newcomer) ? queue.second == 1 : queue.second >= kFloodFactor;
+  });
+}
+
 Scheduler::Usages Scheduler::Tally() {
   Usages usages;
   for (Sequence& sequence : sequences_ | std::views::filter(IsRunning)) {
-    Usage& usage = usages[sequence.request.tenant];
+    Usage& usage = usages[QueueOf(sequence)];
     usage.share += ShareOf(sequence);
     usage.sequences += 1;
     usage.prefill_rows += IsDecoding(sequence) ? 0 : sequence.ready_rows();
@@ -74,10 +93,10 @@ void Scheduler::Grow(Sequence& sequence) {
 bool Scheduler::AdmitOne() {
   Usages usages = Tally();
   Sequence* next = nullptr;
-  const auto share_of_tenant = [&](const Sequence& of) { return usages[of.request.tenant].share; };
+  const auto share_of_tenant = [&](const Sequence& of) { return usages[QueueOf(of)].share; };
   for (Sequence& sequence : sequences_) {
     // One that could get no rows yet stays out, so that it can hit what those before it compute.
-    if (sequence.kv || usages[sequence.request.tenant].prefill_rows >= limits_.contended_rows) {
+    if (sequence.kv || usages[QueueOf(sequence)].prefill_rows >= limits_.contended_rows) {
       continue;
     }
     if (!next || share_of_tenant(sequence) < share_of_tenant(*next)) next = &sequence;
@@ -100,32 +119,60 @@ bool Scheduler::AdmitOne() {
 }
 
 std::vector<Scheduler::Work> Scheduler::DivideRows() {
-  const Usages usages = Tally();
-  const size_t decoding = std::ranges::count_if(sequences_, IsDecoding);
-  size_t rows = (decoding > 0 || usages.size() > 1 ? limits_.contended_rows : limits_.rows);
-  rows -= decoding;
+  Usages quiet = Tally();
+  const bool is_contended = quiet.size() > 1 || std::ranges::any_of(sequences_, IsDecoding);
+  std::map<Queue, size_t> lengths = QueueLengths();
+  size_t shortest = sequences_.size();
+  for (const auto& [queue, usage] : quiet) {
+    if (usage.prefill_rows > 0) shortest = std::min(shortest, lengths[queue]);
+  }
+  Usages floods;
+  for (const auto& [queue, length] : lengths) {
+    if (length >= kFloodFactor * shortest) floods.insert(quiet.extract(queue));
+  }
+  std::vector<Work> work;
+  size_t spare_outputs = limits_.running - running();
+  const size_t rows = is_contended ? limits_.contended_rows : limits_.rows;
+  const size_t prefill = Grant(quiet, rows, spare_outputs, work);
+  Grant(floods, std::min(DivideUp(prefill, 2), limits_.rows - rows), spare_outputs, work);
+  return work;
+}
+
+size_t Scheduler::Grant(const Usages& usages, size_t rows, size_t& spare_outputs,
+                        std::vector<Work>& work) {
+  auto sequences = sequences_ | std::views::filter([&](const Sequence& sequence) {
+                     return sequence.kv && usages.contains(QueueOf(sequence));
+                   });
+  for (Sequence& sequence : sequences) {
+    if (rows == 0 || !IsDecoding(sequence)) continue;
+    work.push_back({&sequence, 1});
+    --rows;
+  }
 
   // Equal parts, and what the smaller demands leave goes to the larger.
-  std::multimap<size_t, TenantId> by_demand;
-  for (const auto& [tenant, usage] : usages) by_demand.emplace(usage.prefill_rows, tenant);
-  std::map<TenantId, size_t> grants;
-  for (const auto& [demand, tenant] : by_demand) {
+  std::multimap<size_t, Queue> by_demand;
+  for (const auto& [queue, usage] : usages) by_demand.emplace(usage.prefill_rows, queue);
+  std::map<Queue, size_t> grants;
+  for (const auto& [demand, queue] : by_demand) {
     const size_t grant = std::min(demand, rows / (by_demand.size() - grants.size()));
-    grants[tenant] = grant;
+    grants[queue] = grant;
     rows -= grant;
   }
 
-  std::vector<Work> work;
-  for (Sequence& sequence : sequences_ | std::views::filter(IsRunning)) {
-    size_t taken = 1;
-    if (!IsDecoding(sequence)) {
-      size_t& grant = grants[sequence.request.tenant];
-      taken = std::min(grant, sequence.ready_rows());
-      grant -= taken;
+  size_t prefill = 0;
+  for (Sequence& sequence : sequences) {
+    size_t& grant = grants[QueueOf(sequence)];
+    size_t taken = IsDecoding(sequence) ? 0 : std::min(grant, sequence.ready_rows());
+    if (taken == 0) continue;
+    if (sequence.is_scoring()) {
+      taken = std::min(taken, 1 + spare_outputs);
+      spare_outputs -= taken - 1;
     }
-    if (taken > 0) work.push_back({&sequence, taken});
+    grant -= taken;
+    prefill += taken;
+    work.push_back({&sequence, taken});
   }
-  return work;
+  return prefill;
 }
 
 }  // namespace sordino

@@ -19,6 +19,7 @@ struct SchedulerLimits {
 
 // Tenants get equal shares of prefill and, when they compete for it, of memory. Each tenant's
 // requests start in order. The oldest running request is never pre-empted, so every request ends.
+// A tenant that floods it gets a third of the rows while a quieter one waits for its first token.
 // It sees lengths and tenants, and never tokens. Not thread-safe.
 class Scheduler {
  public:
@@ -44,6 +45,8 @@ class Scheduler {
   const std::list<Sequence>& sequences() const { return sequences_; }
   std::list<Sequence>& sequences() { return sequences_; }
   size_t running() const;
+  // Whether `newcomer` is its tenant's only request, while all that runs is some flood's.
+  bool IsAmidFloods(const Sequence& newcomer) const;
   size_t preemptions() const { return preemptions_; }
 
  private:
@@ -54,7 +57,11 @@ class Scheduler {
     size_t prefill_rows = 0;
     Sequence* newest = nullptr;
   };
-  using Usages = std::map<TenantId, Usage>;
+  using Queue = std::pair<TenantId, uint64_t>;
+  using Usages = std::map<Queue, Usage>;
+
+  static Queue QueueOf(const Sequence& sequence);
+  std::map<Queue, size_t> QueueLengths() const;
 
   Usages Tally();
   double ShareOf(const Sequence& sequence) const;
@@ -66,6 +73,9 @@ class Scheduler {
   void Grow(Sequence& sequence);
   bool AdmitOne();
   std::vector<Work> DivideRows();
+  // Adds up to `rows` for some queues: first their streams', then equal parts of prefill. Returns
+  // how many are prefill.
+  size_t Grant(const Usages& usages, size_t rows, size_t& spare_outputs, std::vector<Work>& work);
 
   SchedulerLimits limits_;
   const PagePool& pool_;

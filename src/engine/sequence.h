@@ -12,6 +12,7 @@
 #include "engine/channel.h"
 #include "engine/repair.h"
 #include "engine/request.h"
+#include "engine/steering.h"
 
 namespace sordino {
 
@@ -42,7 +43,10 @@ struct Sequence {
   bool is_finished = false;
   const Generation* caller = nullptr;
   std::optional<Request> extension = {};  // Waits for the pass that is running to end.
+  std::optional<Steering> steering = {};
+  std::vector<Sampled> prompt_scores = {};
 
+  bool is_scoring() const { return request.scores_prompt && generated() == 0; }
   // A partial prompt's last token waits, since the next would be sampled from it.
   size_t ready_rows() const { return kv->pending.size() - (request.is_partial ? 1 : 0); }
   size_t generated() const { return tokens.size() - prompt_tokens; }

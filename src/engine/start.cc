@@ -1,13 +1,12 @@
 // The engine's loop: schedule, run, update.
 #include "engine/start.h"
 
-#include <sodium.h>
-
 #include <condition_variable>
 #include <mutex>
 #include <ranges>
 #include <thread>
 
+#include "engine/pass.h"
 #include "engine/placer.h"
 #include "engine/scheduler.h"
 #include "oblivious/mask.h"
@@ -17,7 +16,6 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 using Lock = std::unique_lock<std::mutex>;
-using Work = Scheduler::Work;
 
 // A request that arrives during a pass waits for it, so passes are short unless they are its own.
 constexpr size_t kContendedRows = 256;
@@ -26,27 +24,6 @@ constexpr size_t kEncodeRows = 128;
 constexpr int kRequestsToEncoding = 9;
 // While a partial prompt waits for more, its caller may go instead.
 constexpr std::chrono::milliseconds kCancelPoll{20};
-
-Secret<float> Draw(Sequence& sequence) {
-  const auto bits =
-      sequence.seeded ? static_cast<uint32_t>((*sequence.seeded)()) : randombytes_random();
-  return static_cast<float>(static_cast<int32_t>(bits >> 8U)) * 0x1p-24F;
-}
-
-void Append(const Work& work, Batch& batch, std::vector<SampleJob>& jobs) {
-  Sequence& sequence = *work.sequence;
-  Placement& kv = *sequence.kv;
-  const SequenceRows rows{kv.lease.pages(), work.rows, kv.rope_range};
-  if (kv.repair) return kv.repair->Append(sequence.tokens, kv.pending, rows, batch);
-  batch.sequences.push_back(rows);
-  for (size_t i = 0; i < work.rows; ++i) {
-    batch.positions.push_back(kv.pending[i]);
-    batch.tokens.push_back(sequence.tokens[kv.pending[i]]);
-  }
-  if (work.rows < kv.pending.size()) return;
-  batch.outputs.push_back(batch.tokens.size() - 1);
-  jobs.push_back({sequence.request.sampling, Draw(sequence), sequence.request.top_logprobs});
-}
 
 void SendShutdown(const Sequence& sequence) {
   if (sequence.generated() == 0) {
@@ -83,6 +60,10 @@ class ThreadedEngine final : public Engine {
     auto channel = std::make_shared<Channel>();
     Sequence sequence{std::move(request), std::move(prompt), length, channel};
     if (const auto seed = sequence.request.sampling.seed) sequence.seeded.emplace(*seed);
+    if (Steering::IsNeeded(sequence.request)) {
+      Check(!sequence.request.is_partial);
+      sequence.steering.emplace(sequence.request, sequence.tokens, vocabulary_size());
+    }
 
     std::unique_ptr<Generation> generation = Channel::Listen(std::move(channel));
     sequence.caller = generation.get();
@@ -91,7 +72,9 @@ class ThreadedEngine final : public Engine {
     if (is_stopped_) {
       SendShutdown(sequence);
     } else {
+      if (!prefixes_.IsOpen(sequence.request.tenant)) sequence.request.cache_mode = CacheMode::kOff;
       scheduler_.Add(std::move(sequence));
+      if (may_give_up_ && scheduler_.IsAmidFloods(scheduler_.sequences().back())) give_up_ = true;
       changed_.notify_one();
     }
     return generation;
@@ -103,7 +86,9 @@ class ThreadedEngine final : public Engine {
     // The newest, since a cancelled request's caller may have had the same address.
     const auto newest_first = scheduler_.sequences() | std::views::reverse;
     const auto sequence = std::ranges::find(newest_first, &generation, &Sequence::caller);
-    if (sequence != newest_first.end()) sequence->extension = std::move(request);
+    if (sequence == newest_first.end()) return;
+    request.cache_mode = sequence->request.cache_mode;  // Forget may have turned it off.
+    sequence->extension = std::move(request);
     changed_.notify_one();
   }
 
@@ -128,6 +113,32 @@ class ThreadedEngine final : public Engine {
     return library_.Documents();
   }
 
+  void Forget(TenantId tenant) override {
+    const Lock lock(mutex_);
+    ForgetLocked(tenant);
+  }
+
+  TenantId OpenRoom() override {
+    const Lock lock(mutex_);
+    segments_.AddTenant();
+    library_.AddTenant();
+    const TenantId tenant = prefixes_.Open();
+    segments_.Trim(Clock::now());
+    return tenant;
+  }
+
+  void CloseRoom(TenantId tenant) override {
+    const Lock lock(mutex_);
+    ForgetLocked(tenant);
+    prefixes_.Close(tenant);
+  }
+
+  void SetSharing(SharingRules rules, std::optional<double> recompute) override {
+    const Lock lock(mutex_);
+    segments_.SetRules(rules);
+    options_.recompute = recompute;
+  }
+
   EngineLoad Load() const override {
     const Lock lock(mutex_);
     return {.running_requests = scheduler_.running(),
@@ -136,7 +147,8 @@ class ThreadedEngine final : public Engine {
             .kv_cache_usage = static_cast<double>(pool_.held(Holder::kRequest)) /
                               static_cast<double>(options_.budget.request_pages),
             .pending_segments = library_.pending_segments() + segments_.chains().pending(),
-            .published_tokens = library_.published_tokens()};
+            .published_tokens = library_.published_tokens(),
+            .room_tokens = prefixes_.RoomPages() * kPageTokens};
   }
 
   void Stop() override {
@@ -146,6 +158,17 @@ class ThreadedEngine final : public Engine {
   }
 
  private:
+  void ForgetLocked(TenantId tenant) {
+    for (Sequence& sequence : scheduler_.sequences()) {
+      if (sequence.request.tenant != tenant) continue;
+      sequence.request.cache_mode = CacheMode::kOff;
+      if (sequence.extension) sequence.extension->cache_mode = CacheMode::kOff;
+    }
+    library_.WithdrawAllOf(tenant);
+    segments_.Forget(tenant);
+    prefixes_.Forget(tenant);
+  }
+
   void Loop() {
     Lock lock(mutex_);
     Clock::time_point next_encode;
@@ -153,6 +176,7 @@ class ThreadedEngine final : public Engine {
       MakeWay(pool_.held(Holder::kDocument));
       const bool has_requests = !scheduler_.sequences().empty();
       const Clock::time_point start = Clock::now();
+      const Clock::time_point next_expiry = prefixes_.Expire(start);
       if (library_.pending_segments() > 0 && (!has_requests || start >= next_encode)) {
         Encode(library_, lock);
         next_encode = start + (1 + kRequestsToEncoding) * (Clock::now() - start);
@@ -165,7 +189,7 @@ class ThreadedEngine final : public Engine {
         decoder_->Warm(*page);
         lock.lock();
       } else {
-        changed_.wait_until(lock, segments_.NextExpiry(start));
+        changed_.wait_until(lock, std::min(next_expiry, segments_.NextExpiry(start)));
       }
       scheduler_.Prune();
     }
@@ -191,40 +215,32 @@ class ThreadedEngine final : public Engine {
     for (Sequence& sequence : scheduler_.sequences()) {
       if (sequence.extension) placer_.Extend(sequence);
     }
-    const std::vector<Work> schedule = scheduler_.Schedule();
-    if (schedule.empty()) {
+    Pass pass(scheduler_.Schedule());
+    if (pass.rows() == 0) {
       changed_.wait_for(lock, kCancelPoll);
       return;
     }
-    Batch batch;
-    std::vector<SampleJob> jobs;
-    for (const Work& work : schedule) Append(work, batch, jobs);
-
+    // A quiet tenant need not wait for a flood's pass. The one after that always ends.
+    may_give_up_ = !give_up_.exchange(false) && pass.is_repeatable();
     lock.unlock();
     const Clock::time_point start = Clock::now();
-    decoder_->Forward(batch);
-    if (const size_t rows = batch.tokens.size(); options_.on_prefill && rows > kMaxBatchOutputs) {
-      const std::chrono::duration<double> time = Clock::now() - start;
-      options_.on_prefill(time.count() / static_cast<double>(rows));
-    }
-    std::vector<Sampled> samples = decoder_->Sample(jobs, vocabulary_size());
+    const bool has_run = pass.Run(*decoder_, vocabulary_size(), give_up_);
+    const std::chrono::duration<double> time = Clock::now() - start;
     lock.lock();
-
-    auto sample = samples.begin();
-    for (const auto& [sequence, rows] : schedule) {
-      std::deque<uint32_t>& pending = sequence->kv->pending;
-      pending.erase(pending.begin(), pending.begin() + static_cast<ptrdiff_t>(rows));
-      if (std::optional<Repair>& repair = sequence->kv->repair; pending.empty() && repair) {
-        if (!repair->NextRound(sequence->tokens, pending)) repair.reset();
-      } else if (pending.empty()) {
-        Emit(std::move(*sample++), *sequence);
-      }
-      placer_.Remember(*sequence);
-      // Keys of LongRoPE's two ranges never mix: a sequence that outgrows the first starts afresh.
-      if (decoder_->config().RangeOf(sequence->tokens.size()) != sequence->kv->rope_range) {
-        sequence->kv.reset();
-      }
+    may_give_up_ = false;
+    if (!has_run) return;
+    if (options_.on_prefill && pass.rows() > kMaxBatchOutputs) {
+      options_.on_prefill(time.count() / static_cast<double>(pass.rows()));
     }
+
+    pass.Finish([&](Sequence& sequence, std::optional<Sampled> next) {
+      if (next) Emit(*std::move(next), sequence);
+      placer_.Remember(sequence);
+      // Keys of LongRoPE's two ranges never mix: a sequence that outgrows the first starts afresh.
+      if (decoder_->config().RangeOf(sequence.tokens.size()) != sequence.kv->rope_range) {
+        sequence.kv.reset();
+      }
+    });
   }
 
   void Emit(Sampled sampled, Sequence& sequence) {
@@ -236,7 +252,8 @@ class ThreadedEngine final : public Engine {
     sequence.kv->pending.push_back(sequence.tokens.size());
     sequence.tokens.push_back(sampled.chosen.token);
 
-    Step step{sampled.chosen, std::move(sampled.top), {}};
+    Step step{
+        sampled.chosen, std::move(sampled.top), {}, std::exchange(sequence.prompt_scores, {})};
     if (!sequence.request.ignore_eos && IsEos(step.chosen.token)) {
       step.finish = Finish::kEos;
     } else if (sequence.generated() == sequence.request.max_tokens) {
@@ -253,7 +270,7 @@ class ThreadedEngine final : public Engine {
     return Declassify(is_eos, Reveal::kEndOfReply);
   }
 
-  const EngineOptions options_;
+  EngineOptions options_;
   const std::unique_ptr<Decoder> decoder_;
   mutable std::mutex mutex_;
   std::condition_variable changed_;
@@ -264,6 +281,8 @@ class ThreadedEngine final : public Engine {
   Placer placer_;
   Scheduler scheduler_;
   size_t warm_pages_ = options_.warm_pages;
+  bool may_give_up_ = false;  // The pass that is running.
+  std::atomic<bool> give_up_ = false;
   bool is_stopped_ = false;
   std::jthread thread_;  // Last, so that it starts after the rest and ends before it.
 };

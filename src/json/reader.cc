@@ -103,6 +103,28 @@ Result<Value> ParseOrGiveCause(SecretView body) {
 
 }  // namespace
 
+Excess FindExcess(SecretView body, size_t max_string_bytes) {
+  Secret<uint64_t> open, escaped;                // One or zero.
+  Secret<uint64_t> string_excess, depth_excess;  // A count that falls below zero sets the top bit.
+  Secret<uint64_t> levels_left = kMaxDepth;
+  Secret<uint64_t> bytes_left = max_string_bytes;
+  for (const SecretByte byte : body) {
+    const auto is = [](SecretByte a, uint8_t b) { return ct::Equal(a, b).Bit<uint64_t>(); };
+    open = open ^ (is(byte, '"') & ~escaped);
+    escaped = open & is(byte, '\\') & ~escaped;
+    // An escape takes up to six bytes, and gives one or more.
+    bytes_left =
+        ct::Select(ct::Mask::FromBit(open), bytes_left - 1 + escaped * 5, max_string_bytes + 1);
+    levels_left += (is(byte | 0x20, '}') & ~open) - (is(byte | 0x20, '{') & ~open);
+    string_excess |= bytes_left;
+    depth_excess |= levels_left;
+  }
+  // The refusal shows as much.
+  const uint64_t found =
+      Declassify(depth_excess >> 63 << 1 | string_excess >> 63, Reveal::kInvalidInput);
+  return found == 0 ? Excess::kNone : found == 1 ? Excess::kString : Excess::kDepth;
+}
+
 Result<Value> Parse(SecretView body) {
   Result<Value> value = ParseOrGiveCause(body);
   if (!value.ok()) return Fail("invalid JSON: {}", value.error().message);

@@ -20,4 +20,12 @@ constexpr size_t kMaxDepth = 64;
 // the extent and count of each Tokens; and which rule a malformed body broke.
 Result<Value> Parse(SecretView body);
 
+enum class Excess { kNone, kDepth, kString };
+
+// Whether a body is sure to nest too deep, or to have a longer string than this. It takes a small
+// part of Parse's time, and no memory.
+//
+// Reveals: the body's length, and the answer.
+Excess FindExcess(SecretView body, size_t max_string_bytes);
+
 }  // namespace sordino::json

@@ -136,6 +136,8 @@ Status ReadGeneration(const Json& json, ModelConfig& config) {
   sampling.top_p = std::clamp(generation.Get<float>("top_p", 1), 0.0F, 1.0F);
   sampling.min_p = std::clamp(generation.Get<float>("min_p", 0), 0.0F, 1.0F);
   sampling.top_k = std::max(generation.Get<int>("top_k", 0), 0);
+  sampling.repetition_penalty =
+      std::clamp(generation.Get<float>("repetition_penalty", 1), 0.01F, 100.0F);
   return generation.status();
 }
 

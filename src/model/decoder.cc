@@ -39,7 +39,9 @@ Decoder::Decoder(ModelConfig config, std::unique_ptr<Device> device, Parameters 
       inner_(device_->NewTensor(kMaxBatchRows, config_.mlp_size)),
       logits_(device_->NewTensor(kMaxBatchOutputs, config_.vocabulary_size)) {}
 
-void Decoder::Forward(const Batch& batch) {
+void Decoder::Forward(const Batch& batch) { ForwardUnless(false, batch); }
+
+bool Decoder::ForwardUnless(const std::atomic<bool>& give_up, const Batch& batch) {
   size_t rows = batch.tokens.size();
   Check(rows > 0 && rows <= kMaxBatchRows && batch.outputs.size() <= kMaxBatchOutputs);
   Rotations rotations = config_.rope.ForBatch(batch);
@@ -51,6 +53,7 @@ void Decoder::Forward(const Batch& batch) {
       config_.family.scaled_embeddings ? std::sqrt(static_cast<float>(config_.hidden_size)) : 1;
   device_->Embed(*parameters_.embeddings, batch.tokens, scale, *hidden_);
   for (const LayerParameters& layer : parameters_.layers) {
+    if (give_up) return false;
     device_->Project(*layer.qkv, *hidden_, rows, Device::Into::kReplace, *qkv_);
     const bool slides = layer.attention.window != 0;
     Rotations& turns = slides ? window_rotations : rotations;
@@ -60,7 +63,7 @@ void Decoder::Forward(const Batch& batch) {
     const bool is_last = &layer == &parameters_.layers.back();
     if (is_last) {
       rows = batch.outputs.size();
-      if (rows == 0) return;
+      if (rows == 0) return true;
       device_->KeepRows(batch.outputs, *hidden_);
       device_->KeepRows(batch.outputs, *qkv_);
       turns = (slides ? config_.window_rope : config_.rope).ForBatch(outputs);
@@ -71,6 +74,7 @@ void Decoder::Forward(const Batch& batch) {
     AddToHidden(*layer.down, layer.down_norm, *inner_, rows);
   }
   device_->Project(*parameters_.head, *hidden_, rows, Device::Into::kReplace, *logits_);
+  return true;
 }
 
 void Decoder::Encode(const Batch& batch, AttentionMap& map) {

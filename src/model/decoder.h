@@ -1,6 +1,7 @@
 // The forward pass of every family, over any device.
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <span>
 #include <vector>
@@ -27,6 +28,8 @@ class Decoder {
 
   // Stores every row's KV, and computes the outputs' logits.
   void Forward(const Batch& batch);
+  // The same, but false if it finds `give_up` true between two layers.
+  bool ForwardUnless(const std::atomic<bool>& give_up, const Batch& batch);
 
   // Forward, for one sequence and no outputs. It fills the map's cells from the last layer.
   void Encode(const Batch& batch, AttentionMap& map);

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "oblivious/secret.h"
@@ -16,9 +17,15 @@ struct Sampling {
   float min_p = 0;
   uint32_t top_k = 0;  // Zero is no limit.
   std::optional<uint64_t> seed = {};
+  // As OpenAI's, on the reply's tokens, and as Hugging Face's, on the prompt's too. They come
+  // first.
+  float presence_penalty = 0;
+  float frequency_penalty = 0;
+  float repetition_penalty = 1;
 };
 
 constexpr size_t kMaxTopLogprobs = 20;
+constexpr float kForbidden = -1e30F;  // As an offset.
 
 struct ScoredToken {
   Token token;
@@ -30,6 +37,11 @@ struct SampleJob {
   Secret<float> draw;  // Uniform in [0, 1).
   // When set, the token gets its logprob, and this many of the likeliest tokens come with it.
   std::optional<size_t> top_logprobs;
+  std::optional<Token> given = {};  // It is taken, whatever the sampling.
+  // Both empty, or one for each token. A positive logit is divided and any other multiplied, and
+  // then the offset is added.
+  std::span<const Secret<float>> divisors = {};
+  std::span<const Secret<float>> offsets = {};
 };
 
 struct Sampled {

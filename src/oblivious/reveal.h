@@ -20,6 +20,8 @@ enum class Reveal {
   kExternalDetector,
   kOramSlot,
   kMergeLoop,
+  kReplySection,
+  kGrammar,
 };
 
 }  // namespace sordino

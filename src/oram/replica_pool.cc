@@ -14,6 +14,8 @@ namespace {
 constexpr size_t kLeastReplicas = 2;
 // Builders give way to the model, but cannot be starved by it.
 constexpr int kBuildersNiceness = 10;
+// Some texts take far fewer accesses for their work than the pace supposes.
+constexpr double kWorkMargin = 3;
 
 }  // namespace
 
@@ -61,8 +63,10 @@ size_t ReplicaPool::replicas() const {
   return replicas_;
 }
 
-void ReplicaPool::AwaitRest() const {
+void ReplicaPool::AwaitRest() {
   std::unique_lock lock(mutex_);
+  busy_until_ = {};
+  changed_.notify_all();
   changed_.wait(lock, [&] { return building_ == 0 && !HasWork(); });
 }
 
@@ -71,7 +75,7 @@ ReplicaPool::Replica ReplicaPool::Take() {
   changed_.wait(lock, [&, turn = asked_++] { return turn == served_ && !ready_.empty(); });
   Replica replica = std::move(ready_.front());
   ready_.pop_front();
-  if (++served_ < asked_) changed_.notify_all();
+  if (++served_ < asked_ || 2 * ready_.size() < replicas_) changed_.notify_all();
   return replica;
 }
 
@@ -79,22 +83,38 @@ void ReplicaPool::GiveBack(Replica replica) {
   if (options_.on_spent) options_.on_spent(*replica);
   const std::lock_guard lock(mutex_);
   spent_.push_back(std::move(replica));
+  const std::chrono::duration<double> work(kWorkMargin * Pace() * static_cast<double>(epoch_));
+  busy_until_ = std::max(busy_until_, Clock::now()) + std::chrono::round<Clock::duration>(work);
+  busy_until_ = std::min(busy_until_, Clock::now() + std::chrono::minutes(1));
   changed_.notify_all();
+}
+
+double ReplicaPool::Pace() const {
+  return options_.seconds_per_access ? options_.seconds_per_access() : 0;
 }
 
 size_t ReplicaPool::Wanted() const {
   if (replica_bytes_ == 0) return kLeastReplicas;
-  const double pace = options_.seconds_per_access ? options_.seconds_per_access() : 0;
+  const double pace = Pace();
   const double meanwhile = pace > 0 ? std::min(rebuild_seconds_ / pace, 1e9) : 0;
   const size_t wanted =
       DivideUp(options_.burst_accesses, epoch_) + DivideUp(static_cast<size_t>(meanwhile), epoch_);
   return std::max(kLeastReplicas, std::min(wanted, options_.max_bytes / replica_bytes_));
 }
 
+bool ReplicaPool::AwaitWork(std::unique_lock<std::mutex>& lock, const std::stop_token& stop) {
+  const auto is_due = [&] { return 2 * ready_.size() < replicas_ || busy_until_ <= Clock::now(); };
+  while (changed_.wait(lock, stop, [&] { return HasWork(); }) && !stop.stop_requested()) {
+    if (is_due()) return true;
+    changed_.wait_until(lock, stop, Clock::time_point(busy_until_), is_due);
+  }
+  return false;
+}
+
 void ReplicaPool::Build(const std::stop_token& stop) {
   setpriority(PRIO_PROCESS, gettid(), kBuildersNiceness);
   std::unique_lock lock(mutex_);
-  while (changed_.wait(lock, stop, [&] { return HasWork(); }) && !stop.stop_requested()) {
+  while (AwaitWork(lock, stop)) {
     Replica replica;
     if (spent_.empty()) {
       ++replicas_;
@@ -111,9 +131,9 @@ void ReplicaPool::Build(const std::stop_token& stop) {
     ++building_;
     lock.unlock();
     if (!replica) replica = std::make_unique<SqrtOram>(table_);
-    const auto start = std::chrono::steady_clock::now();
+    const auto start = Clock::now();
     replica->Reshuffle();
-    const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
+    const std::chrono::duration<double> time = Clock::now() - start;
     lock.lock();
     --building_;
     rebuild_seconds_ = std::lerp(rebuild_seconds_, time.count(), replica_bytes_ == 0 ? 1 : 0.1);

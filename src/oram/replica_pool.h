@@ -23,7 +23,8 @@ struct PoolOptions {
 };
 
 // A reader has a replica to itself, takes the next in line when that is spent, and pads its last
-// epoch when it is destroyed. It waits while none is ready.
+// epoch when it is destroyed. It waits while none is ready. While half the pool is ready, rebuilds
+// wait for the readers' work, which they would slow.
 //
 // Reveals: each reader's number of epochs.
 class ReplicaPool final : public BlockStore {
@@ -34,17 +35,20 @@ class ReplicaPool final : public BlockStore {
   size_t bytes() const override;
 
   size_t replicas() const;
-  // Returns once there is nothing to rebuild.
-  void AwaitRest() const;
+  // Rebuilds all that is spent, and returns once that is done.
+  void AwaitRest();
 
  private:
   class Reader;
+  using Clock = std::chrono::steady_clock;
   using Replica = std::unique_ptr<SqrtOram>;
 
   Replica Take();
   void GiveBack(Replica replica);
   size_t Wanted() const;
   bool HasWork() const { return !spent_.empty() || replicas_ < Wanted(); }
+  double Pace() const;
+  bool AwaitWork(std::unique_lock<std::mutex>& lock, const std::stop_token& stop);
   void Build(const std::stop_token& stop);
 
   const BlockTable& table_;
@@ -52,13 +56,14 @@ class ReplicaPool final : public BlockStore {
   const size_t epoch_;
 
   mutable std::mutex mutex_;
-  mutable std::condition_variable_any changed_;
+  std::condition_variable_any changed_;
   std::deque<Replica> ready_;
   std::deque<Replica> spent_;
   size_t replicas_ = 0;
   size_t building_ = 0;
   size_t replica_bytes_ = 0;
   double rebuild_seconds_ = 0;
+  Clock::time_point busy_until_;  // With the work that the spent epochs stand for.
   // Readers are served in the order of their asking.
   uint64_t asked_ = 0;
   uint64_t served_ = 0;

@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "server/api_routes.h"
 #include "server/fields.h"
 #include "server/loopback.h"
 #include "server/publish.h"
@@ -28,7 +29,7 @@ ApiError UnknownDocument() { return {404, "there is no such document", "document
 
 class Documents {
  public:
-  Documents(const Keyring& keyring, const ServedModel& model) : keyring_(keyring), model_(model) {}
+  explicit Documents(const Service& service) : tenants_(service.tenants), model_(service.model()) {}
 
   Answer List() const {
     std::vector<std::string> entries;
@@ -72,49 +73,73 @@ class Documents {
       return ApiError{400, R"(give either "public": true or "tenant": NAME)", "invalid_value"};
     }
     if (is_public) return std::nullopt;
-    for (const TenantConfig& tenant : keyring_.tenants()) {
-      if (!IsWord(*name, tenant.name)) continue;
-      if (tenant.share != Share::kNone) return keyring_.FindByName(tenant.name);
+    for (const auto& [tenant, id] : tenants_.Audiences()) {
+      if (!IsWord(*name, tenant)) continue;
+      if (id) return id;
       return BadField("tenant", R"(has share = "none", and so would never reuse the document)");
     }
-    return BadField("tenant", "is not the name of a tenant");
+    return BadField("tenant", "is not the name of a tenant, or is a gateway's");
   }
 
   std::string Json(const DocumentStatus& status) const {
     const DocumentInfo& info = status.info;
+    std::string tenant = "null";
+    for (const auto& [name, id] : tenants_.Audiences()) {
+      if (id && id == info.audience) tenant = QuoteJson(name);
+    }
     return fmt::format(R"({{"id":{},"public":{},"tenant":{},"digest":{},"bytes":{},"tokens":{},)"
                        R"("state":"{}","error":{}}})",
-                       QuoteJson(info.id), !info.audience,
-                       info.audience ? QuoteJson(keyring_.tenant(*info.audience).name) : "null",
-                       QuoteJson(info.digest), info.bytes, status.tokens,
-                       kStates[static_cast<size_t>(status.state)],
+                       QuoteJson(info.id), !info.audience, tenant, QuoteJson(info.digest),
+                       info.bytes, status.tokens, kStates[static_cast<size_t>(status.state)],
                        status.failure.empty() ? "null" : QuoteJson(status.failure));
   }
 
-  const Keyring& keyring_;
-  const ServedModel& model_;
+  const Tenants& tenants_;
+  ServedModel model_;
 };
+
+Answer DeleteTenant(Tenants& tenants, std::string_view name) {
+  if (!tenants.Forget(std::string(name)))
+    return ApiError{404, "there is no such tenant", "tenant_not_found"};
+  return HttpResponse{.body = fmt::format(R"({{"id":{},"deleted":true}})", QuoteJson(name))};
+}
+
+Route MetricsRoute(const Service& service) {
+  return {"GET", "/metrics", [&](HttpRequest&, std::string_view) {
+            return HttpResponse{.content_type = "text/plain; version=0.0.4; charset=utf-8",
+                                .body = service.metrics.Render(service.model().engine.Load())};
+          }};
+}
 
 }  // namespace
 
-HttpHandler AdminRoutes(const Keyring& keyring, const ServedModel& model, const Metrics& metrics) {
+HttpHandler MetricsRoutes(Service& service) {
+  return [routes = std::vector{MetricsRoute(service), HealthRoute()}](HttpRequest& request) {
+    return Dispatch(routes, request);
+  };
+}
+
+HttpHandler AdminRoutes(Service& service) {
   using Id = std::string_view;
-  const Documents documents(keyring, model);
+  const Documents documents(service);
   std::vector<Route> routes = {
       {"GET", "/documents", [=](HttpRequest&, Id) { return documents.List(); }},
       {"GET", "/documents/*", [=](HttpRequest&, Id id) { return documents.Get(id); }},
       {"PUT", "/documents/*", [=](HttpRequest& put, Id id) { return documents.Put(put, id); }},
       {"DELETE", "/documents/*", [=](HttpRequest&, Id id) { return documents.Delete(id); }},
-      {"GET", "/metrics",
-       [&](HttpRequest&, Id) {
-         return HttpResponse{.content_type = "text/plain; version=0.0.4; charset=utf-8",
-                             .body = metrics.Render(model.engine.Load())};
-       }},
+      {"DELETE", "/tenants/*",
+       [&](HttpRequest&, Id name) { return DeleteTenant(service.tenants, name); }},
+      {"GET", "/attestation", [&](HttpRequest&, Id) { return Attestation(service); }},
+      MetricsRoute(service),
+      HealthRoute(),
   };
-  return [routes = std::move(routes)](HttpRequest& request) {
-    if (IsFromThisMachine(request)) return Dispatch(routes, request);
-    return ErrorResponse(
-        {403, "the admin port takes a loopback Host, and no other site's Origin", "forbidden"});
+  return [&service, routes = std::move(routes)](HttpRequest& request) {
+    if (!IsFromThisMachine(request)) {
+      return ErrorResponse(
+          {403, "the admin port takes a loopback Host, and no other site's Origin", "forbidden"});
+    }
+    const ApiStatus key = service.tenants.AuthenticateAdmin(request);
+    return key.ok() ? Dispatch(routes, request) : ErrorResponse(key.error());
   };
 }
 

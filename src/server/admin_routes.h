@@ -1,15 +1,14 @@
-// The routes of the operator's port.
+// The operator's routes.
 #pragma once
 
 #include "server/http.h"
-#include "server/keys.h"
-#include "server/metrics.h"
-#include "server/served_model.h"
+#include "server/service.h"
 
 namespace sordino {
 
-// They ask for no key, and refuse what a page of another site makes a browser send. The arguments
-// must outlive the handler.
-HttpHandler AdminRoutes(const Keyring& keyring, const ServedModel& model, const Metrics& metrics);
+// `service` must outlive each handler.
+HttpHandler AdminRoutes(Service& service);
+// Only /metrics and /health, for a port that others may reach.
+HttpHandler MetricsRoutes(Service& service);
 
 }  // namespace sordino

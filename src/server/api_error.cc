@@ -10,7 +10,9 @@ std::string ToJson(const ApiError& error) {
   };
   return fmt::format(R"({{"error":{{"message":{},"type":"{}","param":{},"code":{}}}}})",
                      QuoteJson(error.message),
-                     error.status >= 500 ? "server_error" : "invalid_request_error",
+                     error.status >= 500   ? "server_error"
+                     : error.status == 429 ? "rate_limit_error"
+                                           : "invalid_request_error",
                      or_null(error.param), or_null(error.code));
 }
 

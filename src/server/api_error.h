@@ -16,6 +16,7 @@ struct ApiError {
   std::string message;
   std::string code = {};   // For programs. May be empty.
   std::string param = {};  // The field at fault. May be empty.
+  int retry_seconds = 0;
 };
 
 template <typename T>
@@ -32,6 +33,11 @@ inline ApiError BadField(std::string param, std::string_view fault,
 
 inline ApiError Unsupported(std::string param, std::string_view fault = "is not supported") {
   return BadField(std::move(param), fault, "unsupported_parameter");
+}
+
+inline ApiError ClientGone() { return {499, "the client closed the connection", "client_gone"}; }
+inline ApiError ShuttingDown() {
+  return {503, "the server is shutting down", "shutting_down", {}, 1};
 }
 
 // The body of a response, or of a stream's last event.

@@ -1,7 +1,6 @@
 #include "server/api_routes.h"
 
 #include <fmt/ranges.h>
-#include <strings.h>
 
 #include <algorithm>
 #include <ctime>
@@ -11,27 +10,12 @@
 #include "server/tokenize.h"
 
 namespace sordino {
+
+extern const std::string_view kOpenApi;
+
 namespace {
 
 using Answer = ApiResult<HttpResponse>;
-
-ApiResult<TenantId> Authenticate(const Keyring& keyring, HttpRequest& request) {
-  constexpr std::string_view kScheme = "Bearer ";
-  const std::string header = request.Header("Authorization");
-  std::string_view key;
-  if (strncasecmp(header.c_str(), kScheme.data(), kScheme.size()) == 0) {
-    key = std::string_view(header).substr(kScheme.size());
-    while (key.starts_with(' ')) key.remove_prefix(1);
-  }
-  const std::optional<TenantId> tenant = keyring.Authenticate(key);
-  if (!tenant) {
-    return ApiError{401,
-                    key.empty() ? "send a key, as 'Authorization: Bearer KEY'" : "the key is wrong",
-                    "invalid_api_key"};
-  }
-  request.Note("tenant=" + keyring.tenant(*tenant).name);
-  return *tenant;
-}
 
 std::string ModelJson(const ServedModel& model, std::string_view name, std::time_t created) {
   return fmt::format(
@@ -54,35 +38,60 @@ Answer GetModel(const ServedModel& model, std::string_view name, std::time_t cre
 
 }  // namespace
 
-HttpHandler ApiRoutes(const Keyring& keyring, const ServedModel& model, Metrics& metrics) {
-  struct Call {
-    HttpRequest& request;
-    std::string_view rest;
-    TenantId tenant;
+Route HealthRoute() {
+  return {"GET", "/health", [](HttpRequest&, std::string_view) {
+            return HttpResponse{.body = R"({"status":"ok"})"};
+          }};
+}
+
+HttpResponse Attestation(const Service& service) {
+  const auto digests = service.model().file_digests();
+  if (!digests.ok()) return ErrorResponse({500, digests.error().message});
+  std::string listing;  // As sha256sum prints it.
+  std::vector<std::string> members;
+  for (const auto& [name, digest] : *digests) {
+    listing += fmt::format("{}  {}\n", digest, name);
+    members.push_back(fmt::format(R"({}:"{}")", QuoteJson(name), digest));
+  }
+  const std::string config = service.config_digest();
+  return {.body = fmt::format(R"({{"model_sha256":"{}","files":{{{}}},"config_sha256":{}}})",
+                              ToHex(HashKey(listing)), fmt::join(members, ","),
+                              config.empty() ? "null" : QuoteJson(config))};
+}
+
+HttpHandler ApiRoutes(Service& service) {
+  const auto keyed = [&](const std::function<Answer(std::string_view)>& answer) {
+    return [&service, answer](HttpRequest& request, std::string_view rest) -> Answer {
+      SORDINO_TRY(service.tenants.Authenticate(request));
+      return answer(rest);
+    };
   };
-  const auto keyed = [&](const std::function<Answer(const Call&)>& answer) {
-    return [&keyring, answer](HttpRequest& request, std::string_view rest) -> Answer {
-      SORDINO_ASSIGN(const TenantId tenant, Authenticate(keyring, request));
-      return answer({request, rest, tenant});
+  // These count against quotas.
+  const auto admitted = [&](decltype(Tokenize)* answer) {
+    return [&service, answer](HttpRequest& request, std::string_view) -> Answer {
+      SORDINO_ASSIGN(const auto caller, service.tenants.Admit(request));
+      return answer(request, service.model());
     };
   };
   const auto complete = [&](Api api) {
-    return keyed([&keyring, &model, &metrics, api](const Call& call) {
-      return Complete(call.request, api, keyring.CallerOf(call.tenant), model, metrics);
-    });
+    return [&service, api](HttpRequest& request, std::string_view) -> Answer {
+      SORDINO_ASSIGN(auto caller, service.tenants.Admit(request));
+      return Complete(request, api, std::move(caller), service.model(), service.metrics);
+    };
   };
   const std::time_t start = std::time(nullptr);
   std::vector<Route> routes = {
       {"POST", "/v1/chat/completions", complete(Api::kChat)},
       {"POST", "/v1/completions", complete(Api::kText)},
-      {"GET", "/v1/models", keyed([&, start](const Call&) { return ListModels(model, start); })},
+      {"GET", "/v1/models", keyed([&, start](auto) { return ListModels(service.model(), start); })},
       {"GET", "/v1/models/*",
-       keyed([&, start](const Call& call) { return GetModel(model, call.rest, start); })},
-      {"POST", "/tokenize", keyed([&](const Call& call) { return Tokenize(call.request, model); })},
-      {"POST", "/detokenize",
-       keyed([&](const Call& call) { return Detokenize(call.request, model); })},
-      {"GET", "/health",
-       [](HttpRequest&, std::string_view) { return HttpResponse{.body = R"({"status":"ok"})"}; }},
+       keyed([&, start](auto name) { return GetModel(service.model(), name, start); })},
+      {"POST", "/tokenize", admitted(Tokenize)},
+      {"POST", "/detokenize", admitted(Detokenize)},
+      {"GET", "/attestation", keyed([&](auto) { return Attestation(service); })},
+      {"GET", "/openapi.json",
+       [](HttpRequest&, auto) { return HttpResponse{.body = std::string(kOpenApi)}; }},
+      HealthRoute(),
   };
   return [routes = std::move(routes)](HttpRequest& request) { return Dispatch(routes, request); };
 }

@@ -1,14 +1,17 @@
-// The routes of the tenants' port.
+// The routes of the port that tenants call.
 #pragma once
 
 #include "server/http.h"
-#include "server/keys.h"
-#include "server/metrics.h"
-#include "server/served_model.h"
+#include "server/service.h"
 
 namespace sordino {
 
-// All but /health ask for a key, before they read a body. The arguments must outlive the handler.
-HttpHandler ApiRoutes(const Keyring& keyring, const ServedModel& model, Metrics& metrics);
+// `service` must outlive the handler.
+HttpHandler ApiRoutes(Service& service);
+
+// It needs no key.
+Route HealthRoute();
+// The digests of the model's files and of the configuration.
+HttpResponse Attestation(const Service& service);
 
 }  // namespace sordino

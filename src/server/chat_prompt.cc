@@ -31,10 +31,4 @@ Result<RenderedChat> RenderChat(const ChatTemplate& chat_template, Chat chat) {
   return chat_template.Render(chat.variables, marks);
 }
 
-Result<std::vector<Token>> ChatPrompt(const ChatTemplate& chat_template, const Encoder& encoder,
-                                      Chat chat) {
-  SORDINO_ASSIGN(const RenderedChat rendered, RenderChat(chat_template, std::move(chat)));
-  return encoder.Encode(rendered.text, rendered.origins);
-}
-
 }  // namespace sordino

@@ -1,4 +1,4 @@
-// From a conversation to prompt tokens.
+// From a conversation to a prompt's text.
 #pragma once
 
 #include <string>
@@ -8,7 +8,6 @@
 #include "chat/template.h"
 #include "json/value.h"
 #include "oblivious/secret.h"
-#include "tokenizer/encoder.h"
 
 namespace sordino {
 
@@ -34,12 +33,5 @@ struct Chat {
 
 // Reveals: what ChatTemplate::Render does.
 Result<RenderedChat> RenderChat(const ChatTemplate& chat_template, Chat chat);
-
-// Only the template and the roles can spell control tokens, and nothing is added to what the
-// template writes, so there is one BOS at most.
-//
-// Reveals: what ChatTemplate::Render and Encoder::Encode do.
-Result<std::vector<Token>> ChatPrompt(const ChatTemplate& chat_template, const Encoder& encoder,
-                                      Chat chat);
 
 }  // namespace sordino

@@ -12,6 +12,9 @@ constexpr std::array<std::string_view, 5> kRoles = {"user", "assistant", "system
 constexpr std::array<std::string_view, 1> kPartTypes = {"text"};
 constexpr std::array<std::string_view, 2> kSharings = {"public", "private"};
 
+constexpr std::string_view kNoTools =
+    "cannot be used with this model: it has no known way to call tools";
+
 ApiStatus AppendPart(const Fields& part, ChatMessage& message) {
   SORDINO_TRY(part.Choice("type", kPartTypes));
   SORDINO_ASSIGN(const std::optional<size_t> sharing, part.Choice("sharing", kSharings));
@@ -43,7 +46,7 @@ ApiStatus ReadContent(const Fields& fields, const json::Value& content, ChatMess
   return kAccepted;
 }
 
-ApiResult<ChatMessage> ReadMessage(const Fields& fields) {
+ApiResult<ChatMessage> ReadMessage(const Fields& fields, const ChatTemplate& chat_template) {
   SORDINO_TRY(RefuseUnsupportedInMessage(fields));
   SORDINO_ASSIGN(const std::optional<size_t> role, fields.Choice("role", kRoles));
   if (!role) return fields.Missing("role");
@@ -60,6 +63,12 @@ ApiResult<ChatMessage> ReadMessage(const Fields& fields) {
     SORDINO_ASSIGN(const SecretText* detail, fields.Text(name));
     if (detail) message.details.emplace_back(name, json::Value{*detail});
   }
+  SORDINO_ASSIGN(json::Value calls,
+                 ReadToolCalls(fields, chat_template.Mentions("arguments is string")));
+  if (calls.As<json::Array>()->empty()) return message;
+  if (!chat_template.Mentions("tool_calls"))
+    return Unsupported(fields.Path("tool_calls"), kNoTools);
+  message.details.emplace_back("tool_calls", std::move(calls));
   return message;
 }
 
@@ -76,7 +85,8 @@ ApiResult<json::Object> ReadVariables(const Fields& body) {
 
 }  // namespace
 
-ApiResult<Chat> ReadChat(const Fields& body) {
+ApiResult<Chat> ReadChat(const Fields& body, const Tools& tools,
+                         const ChatTemplate& chat_template) {
   const json::Value* value = body.Find("messages");
   if (!value) return body.Missing("messages");
   const auto* messages = value->As<json::Array>();
@@ -86,10 +96,14 @@ ApiResult<Chat> ReadChat(const Fields& body) {
   Chat chat;
   for (size_t i = 0; i < messages->size(); ++i) {
     SORDINO_ASSIGN(const Fields fields, body.Element("messages", *messages, i));
-    SORDINO_ASSIGN(chat.messages.emplace_back(), ReadMessage(fields));
+    SORDINO_ASSIGN(chat.messages.emplace_back(), ReadMessage(fields, chat_template));
   }
   SORDINO_ASSIGN(chat.add_generation_prompt, body.Bool("add_generation_prompt", true));
   SORDINO_ASSIGN(chat.variables, ReadVariables(body));
+  if (tools.offered) {
+    if (CallStyleOf(chat_template) == CallStyle::kNone) return Unsupported("tools", kNoTools);
+    chat.variables.emplace_back("tools", json::Value{*tools.offered});
+  }
   SORDINO_ASSIGN(const bool adds_tokens, body.Bool("add_special_tokens", false));
   if (adds_tokens) return Unsupported("add_special_tokens", "is not supported with 'messages'");
   return chat;

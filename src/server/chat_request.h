@@ -4,6 +4,7 @@
 #include "server/api_error.h"
 #include "server/chat_prompt.h"
 #include "server/fields.h"
+#include "server/tools.h"
 
 namespace sordino {
 
@@ -11,6 +12,6 @@ namespace sordino {
 // line breaks, as in vLLM.
 //
 // Reveals: each message's role, and each part's type and sharing.
-ApiResult<Chat> ReadChat(const Fields& body);
+ApiResult<Chat> ReadChat(const Fields& body, const Tools& tools, const ChatTemplate& chat_template);
 
 }  // namespace sordino

@@ -3,9 +3,11 @@
 #include <fmt/ranges.h>
 
 #include <cmath>
+#include <mutex>
 
 #include "json/reader.h"
 #include "oblivious/mask.h"
+#include "server/limits.h"
 
 namespace sordino {
 namespace {
@@ -26,13 +28,36 @@ std::optional<int64_t> AsInteger(const json::Value& value) {
 }  // namespace
 
 ApiResult<json::Value> ReadJsonBody(HttpRequest& request) {
+  return ReadJsonBody(request, kMaxBodyBytes, {});
+}
+
+ApiResult<json::Value> ReadJsonBody(HttpRequest& request, size_t max_string_bytes,
+                                    const ApiError& too_long) {
   SORDINO_ASSIGN(const SecretText bytes, request.ReadBody());
+  // Parsing takes twenty times a body's size in memory, so large ones take turns.
+  constexpr size_t kLargeBytes = size_t{256} << 10;
+  static std::mutex turns;
+  std::unique_lock turn(turns, std::defer_lock);
+  if (bytes.size() > kLargeBytes) {
+    const json::Excess excess = json::FindExcess(bytes, max_string_bytes);
+    if (excess == json::Excess::kString) return too_long;
+    if (excess == json::Excess::kDepth) {
+      return ApiError{400, fmt::format("invalid JSON: it nests more than {} deep", json::kMaxDepth),
+                      "invalid_json"};
+    }
+    turn.lock();
+  }
   Result<json::Value> body = json::Parse(bytes);
   if (!body.ok()) return ApiError{400, body.error().message, "invalid_json"};
   if (!body->As<json::Object>()) {
     return ApiError{400, "the body must be a JSON object", "invalid_json"};
   }
   return *std::move(body);
+}
+
+std::optional<double> AsNumber(const json::Value& value) {
+  if (const auto* integer = value.As<int64_t>()) return static_cast<double>(*integer);
+  return value.As<double>() ? std::optional(*value.As<double>()) : std::nullopt;
 }
 
 bool IsWord(const json::Value& value, std::string_view word) {
@@ -61,9 +86,7 @@ ApiResult<float> Fields::Number(std::string_view name, float low, float high,
                                 float fallback) const {
   const json::Value* value = Find(name);
   if (!value) return fallback;
-  double number = NAN;
-  if (const auto* integer = value->As<int64_t>()) number = static_cast<double>(*integer);
-  if (const auto* real = value->As<double>()) number = *real;
+  const double number = AsNumber(*value).value_or(NAN);
   if (number >= low && number <= high) return static_cast<float>(number);
   return BadField(Path(name), fmt::format("must be a number from {} to {}", low, high));
 }
@@ -98,6 +121,13 @@ ApiResult<Fields> Fields::Object(std::string_view name) const {
   static const json::Value empty{json::Object()};
   const json::Value* value = Find(name);
   return AsObject(value ? *value : empty, Path(name));
+}
+
+ApiResult<const json::Array*> Fields::List(std::string_view name, size_t most) const {
+  static const json::Array kEmpty;
+  const json::Array* list = Find(name) ? Find(name)->As<json::Array>() : &kEmpty;
+  if (list && list->size() <= most) return list;
+  return BadField(Path(name), fmt::format("must be an array of up to {} objects", most));
 }
 
 ApiResult<Fields> Fields::Element(std::string_view name, const json::Array& array,

@@ -15,10 +15,15 @@ namespace sordino {
 
 // The body, which must be an object. Reveals: what json::Parse does.
 ApiResult<json::Value> ReadJsonBody(HttpRequest& request);
+// A large body with a longer string than this gets `too_long`, without the cost of parsing it.
+ApiResult<json::Value> ReadJsonBody(HttpRequest& request, size_t max_string_bytes,
+                                    const ApiError& too_long);
 
 // Whether `value` is the string `word`, which names an option and is nobody's text.
 // Reveals: the answer.
 bool IsWord(const json::Value& value, std::string_view word);
+
+std::optional<double> AsNumber(const json::Value& value);
 
 // A view of one object. A member that is null counts as absent, and so gives the fallback, nothing
 // or a null pointer. A member of the wrong type or out of range gives a 400 that names it.
@@ -41,6 +46,8 @@ class Fields {
                                           std::span<const std::string_view> words) const;
   // An absent object has no members.
   ApiResult<Fields> Object(std::string_view name) const;
+  // Never null: an absent list is empty.
+  ApiResult<const json::Array*> List(std::string_view name, size_t most) const;
   // The element `index` of the member `name`, which must be an object.
   ApiResult<Fields> Element(std::string_view name, const json::Array& array, size_t index) const;
 

@@ -2,6 +2,8 @@
 
 #include <optional>
 
+#include "server/quote.h"
+
 namespace sordino {
 namespace {
 
@@ -15,6 +17,10 @@ std::optional<std::string_view> Match(std::string_view pattern, std::string_view
 
 }  // namespace
 
+void HttpRequest::Note(std::string_view key, std::string_view text) {
+  NoteJson(key, QuoteJson(text));
+}
+
 std::string ForClient(SecretView bytes) {
   // The HTTP library copies these bytes to the socket or to TLS, and never reads them.
   return Declassify(bytes, Reveal::kOutput);
@@ -23,6 +29,8 @@ std::string ForClient(SecretView bytes) {
 HttpResponse ErrorResponse(const ApiError& error) {
   HttpResponse response{.status = error.status, .body = ToJson(error)};
   if (error.status == 401) response.headers.emplace_back("WWW-Authenticate", "Bearer");
+  if (error.retry_seconds > 0)
+    response.headers.emplace_back("Retry-After", std::to_string(error.retry_seconds));
   return response;
 }
 
@@ -36,10 +44,10 @@ HttpResponse Dispatch(std::span<const Route> routes, HttpRequest& request) {
       allowed += fmt::format("{}{}", allowed.empty() ? "" : ", ", route.method);
       continue;
     }
-    request.Note(route.path);
+    request.Note("route", route.path);
     ApiResult<HttpResponse> response = route.answer(request, *rest);
     if (response.ok()) return *std::move(response);
-    if (!response.error().code.empty()) request.Note("error=" + response.error().code);
+    if (!response.error().code.empty()) request.Note("error", response.error().code);
     return ErrorResponse(response.error());
   }
   if (allowed.empty()) return ErrorResponse({404, "there is no such route", "route_not_found"});

@@ -21,7 +21,7 @@ class HttpRequest {
   virtual std::string_view method() const = 0;
   // Percent-decoded, without the query.
   virtual std::string_view path() const = 0;
-  // Empty if there is none.
+  // Empty unless there is exactly one.
   virtual std::string Header(const std::string& name) const = 0;
 
   // At most once, and not from a stream. Reveals: the body's length.
@@ -29,7 +29,9 @@ class HttpRequest {
   virtual bool ClientIsGone() const = 0;
 
   // Adds to the request's line in the log. Never anything that the client wrote.
-  virtual void Note(std::string_view words) = 0;
+  virtual void NoteJson(std::string_view key, std::string_view value) = 0;
+  void Note(std::string_view key, std::string_view text);
+  void Note(std::string_view key, size_t number) { NoteJson(key, std::to_string(number)); }
 };
 
 // Sends part of a response at once. False when the client is gone.

@@ -14,15 +14,9 @@ SecretView AsSecret(const KeyHash& hash) {
 
 }  // namespace
 
-Keyring::Keyring(const Config& config)
-    : is_open_(config.tenants.empty()), tenants_(config.tenants) {
+Keyring::Keyring(const Config& config, bool may_be_open)
+    : is_open_(may_be_open && config.tenants.empty()), tenants_(config.tenants) {
   if (is_open_) tenants_.push_back({.name = "default", .keys = {}, .party = "default"});
-}
-
-Caller Keyring::CallerOf(TenantId id) const {
-  // A party has the number of its first tenant.
-  const auto first = std::ranges::find(tenants_, tenant(id).party, &TenantConfig::party);
-  return {id, static_cast<PartyId>(first - tenants_.begin()), tenant(id).share};
 }
 
 std::optional<TenantId> Keyring::FindByName(std::string_view name) const {

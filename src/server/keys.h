@@ -13,25 +13,19 @@
 
 namespace sordino {
 
-struct Caller {
-  TenantId tenant;
-  PartyId party;
-  Share share;
-};
-
 // Immutable, so thread-safe.
 class Keyring {
  public:
-  // With no tenants configured there is one, named "default", and it needs no key.
-  explicit Keyring(const Config& config);
+  // With no tenants configured there is one, named "default", and it needs no key, if that
+  // may be.
+  explicit Keyring(const Config& config, bool may_be_open = true);
 
   // True when no key is asked for. Such a server must listen on loopback only.
   bool is_open() const { return is_open_; }
 
-  // Indexed by TenantId. Never empty.
+  // Here a TenantId is a place in this list.
   std::span<const TenantConfig> tenants() const { return tenants_; }
   const TenantConfig& tenant(TenantId id) const { return tenants_[static_cast<size_t>(id)]; }
-  Caller CallerOf(TenantId id) const;
   std::optional<TenantId> FindByName(std::string_view name) const;
 
   // `key` is what follows "Bearer ", or empty if the request has none. Nothing for a wrong key.

@@ -1,17 +1,36 @@
 #include "server/listener.h"
 
+#include <sys/socket.h>
+
+namespace sordino {
+namespace {
+
+// The library hands its task queue each connection, but does not say which socket that is.
+thread_local int last_accepted = -1;
+int AcceptAndNote(int listening, sockaddr* address, socklen_t* size, int flags) {
+  return last_accepted = accept4(listening, address, size, flags);
+}
+
+}  // namespace
+}  // namespace sordino
+
 // No compression library is named here: the size of a compressed body would show its text.
 #define CPPHTTPLIB_OPENSSL_SUPPORT
 #define CPPHTTPLIB_LISTEN_BACKLOG 1024
+#define CPPHTTPLIB_KEEPALIVE_TIMEOUT_CHECK_INTERVAL_USECOND 200'000
+#define accept4 ::sordino::AcceptAndNote  // NOLINT(readability-identifier-naming)
 #include <httplib.h>
+#undef accept4
 #include <poll.h>
 
 #include <chrono>
 #include <system_error>
 #include <thread>
 
-#include "server/limits.h"
+#include "server/connections.h"
 #include "server/log.h"
+#include "server/quote.h"
+#include "server/random_id.h"
 #include "server/tls.h"
 
 #if defined(CPPHTTPLIB_ZLIB_SUPPORT) || defined(CPPHTTPLIB_BROTLI_SUPPORT) || \
@@ -27,6 +46,9 @@ using Handled = httplib::Server::HandlerResponse;
 // This much of a refused body is read and dropped, since many clients send all of it before they
 // look for an answer.
 constexpr size_t kMaxDrainedBytes = 8 * kMaxBodyBytes;
+
+// Longer than clients' and proxies' own, so that they are the ones to close.
+constexpr int kKeepAliveSeconds = 75;
 
 // For faults in the HTTP itself, of which the library gives only the status.
 ApiError ProtocolError(int status) {
@@ -53,6 +75,20 @@ void Neutralize(const httplib::Request& given) {
   }
 }
 
+class ConnectionQueue final : public httplib::TaskQueue {
+ public:
+  explicit ConnectionQueue(const ListenerOptions& options)
+      : connections_(options.max_connections, options.request_timeout) {}
+
+  bool enqueue(std::function<void()> serve) override {
+    return connections_.Add(last_accepted, std::move(serve));
+  }
+  void shutdown() override { connections_.Stop(); }
+
+ private:
+  Connections connections_;
+};
+
 class Exchange final : public HttpRequest {
  public:
   Exchange(const httplib::Request& request, const httplib::ContentReader* reader)
@@ -64,18 +100,22 @@ class Exchange final : public HttpRequest {
   ~Exchange() override {
     const std::chrono::duration<double, std::milli> time =
         std::chrono::steady_clock::now() - start_;
-    Log().info("{} {}{} {:.1f}ms", status_, method_, notes_, time.count());
+    LogMembers(spdlog::level::info,
+               fmt::format(R"("request_id":"{}","status":{},"method":{}{},"ms":{:.1f})", id_,
+                           status_, QuoteJson(method_), notes_, time.count()));
+    Connections::SetWaiting(true);
   }
 
   std::string_view method() const override { return method_; }
   std::string_view path() const override { return path_; }
   std::string Header(const std::string& name) const override {
-    return request_.get_header_value(name);
+    return request_.get_header_value_count(name) == 1 ? request_.get_header_value(name) : "";
   }
 
   ApiResult<SecretText> ReadBody() override {
     if (DeclaresTooMuch(request_)) return ProtocolError(413);
     SecretText body;
+    body.reserve(request_.get_header_value_u64("Content-Length"));
     size_t received_bytes = 0;
     const auto receive = [&](const char* data, size_t size) {
       received_bytes += size;
@@ -86,6 +126,7 @@ class Exchange final : public HttpRequest {
       return true;
     };
     const bool is_whole = reader_ == nullptr || (*reader_)(receive);
+    Connections::SetWaiting(false);
     if (received_bytes > kMaxBodyBytes) return ProtocolError(413);
     if (!is_whole) return ApiError{400, "the body was cut short"};
     return body;
@@ -98,7 +139,10 @@ class Exchange final : public HttpRequest {
     return poll(&socket, 1, 0) > 0;
   }
 
-  void Note(std::string_view words) override { notes_.append(" ").append(words); }
+  void NoteJson(std::string_view key, std::string_view value) override {
+    notes_ += fmt::format(R"(,"{}":{})", key, value);
+  }
+  const std::string& id() const { return id_; }
   void set_status(int status) { status_ = status; }
 
  private:
@@ -107,6 +151,7 @@ class Exchange final : public HttpRequest {
   std::string method_;
   std::string path_;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  std::string id_ = "req-" + RandomId(20);
   std::string notes_;
   int status_ = 500;  // Stays so if the handler throws.
 };
@@ -114,17 +159,20 @@ class Exchange final : public HttpRequest {
 void Deliver(std::shared_ptr<Exchange> exchange, HttpResponse response, httplib::Response& out) {
   exchange->set_status(response.status);
   out.status = response.status;
+  out.set_header("X-Request-Id", exchange->id());
   for (const auto& [name, value] : response.headers) out.set_header(name, value);
   if (!response.stream) {
     if (!response.body.empty()) out.set_content(std::move(response.body), response.content_type);
     return;
   }
-  auto provide = [exchange = std::move(exchange), stream = std::move(response.stream)](
-                     size_t /*offset*/, httplib::DataSink& sink) {
+  // The stream may point to the exchange, and so must end first.
+  auto both = std::make_shared<std::pair<std::shared_ptr<Exchange>, decltype(response.stream)>>(
+      std::move(exchange), std::move(response.stream));
+  auto provide = [both](size_t /*offset*/, httplib::DataSink& sink) {
     try {
-      stream([&](std::string_view bytes) { return sink.write(bytes.data(), bytes.size()); });
+      both->second([&](std::string_view bytes) { return sink.write(bytes.data(), bytes.size()); });
     } catch (const std::exception&) {  // The library catches nothing here.
-      exchange->set_status(500);
+      both->first->set_status(500);
       return false;
     }
     sink.done();
@@ -153,8 +201,8 @@ class HttplibListener final : public Listener {
     }
     SORDINO_TRY(certificate);
 
-    // A fixed pool: the growing one strands a burst of connections behind its busy threads.
-    server_->new_task_queue = [n = options.max_connections] { return new httplib::ThreadPool(n); };
+    server_->new_task_queue = [options] { return new ConnectionQueue(options); };
+    server_->set_keep_alive_timeout(kKeepAliveSeconds).set_keep_alive_max_count(SIZE_MAX);
     server_->set_tcp_nodelay(true);
     server_->set_read_timeout(kSocketTimeoutSeconds);
     server_->set_write_timeout(kSocketTimeoutSeconds);
@@ -210,6 +258,7 @@ class HttplibListener final : public Listener {
  private:
   void Answer(const httplib::Request& request, httplib::Response& out,
               const httplib::ContentReader* reader) const {
+    if (!reader) Connections::SetWaiting(false);
     auto exchange = std::make_shared<Exchange>(request, reader);
     Deliver(exchange, handler_(*exchange), out);
   }
@@ -245,7 +294,7 @@ class HttplibListener final : public Listener {
     });
     server_->set_error_handler([](const httplib::Request&, httplib::Response& out) {
       if (!out.body.empty()) return Handled::Unhandled;
-      Log().info("{} refused before routing", out.status);
+      LogMembers(spdlog::level::info, fmt::format(R"("status":{},"error":"bad_http")", out.status));
       out.set_content(ToJson(ProtocolError(out.status)), "application/json");
       return Handled::Handled;
     });

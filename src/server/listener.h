@@ -1,6 +1,7 @@
 // One port, and the threads that serve it. The HTTP library is used here and nowhere else.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <filesystem>
 #include <functional>
@@ -9,6 +10,7 @@
 
 #include "base/result.h"
 #include "server/http.h"
+#include "server/limits.h"
 
 namespace sordino {
 
@@ -18,6 +20,7 @@ struct ListenerOptions {
   size_t max_connections = 1;
   std::filesystem::path tls_cert = {};  // Plain HTTP, when empty.
   std::filesystem::path tls_key = {};
+  std::chrono::milliseconds request_timeout = std::chrono::seconds(kRequestTimeoutSeconds);
 };
 
 // It moves bodies as opaque bytes, whatever their headers say, and logs a line for each request.

@@ -54,6 +54,13 @@ void LogprobsWriter::AddToChat(const Step& step) {
 }
 
 void LogprobsWriter::AddToText(const Step& step, Secret<uint32_t> offset) {
+  NextElement(offsets_) << json::Writer().Integer(offset);
+  if (std::exchange(lacks_logprob_, false)) {
+    tokens_ << Name(step.chosen.token, Decode(step.chosen.token));
+    logprobs_ << "null";
+    tops_ << "null";
+    return;
+  }
   // The chosen token is always among the keys. An entry whose key an earlier one has is blanked.
   std::vector<ScoredToken> entries = step.top;
   entries.push_back(step.chosen);
@@ -71,7 +78,6 @@ void LogprobsWriter::AddToText(const Step& step, Secret<uint32_t> offset) {
   tops_ << "}";
   NextElement(tokens_) << names.back();
   NextElement(logprobs_) << json::Writer().Float(step.chosen.logprob);
-  NextElement(offsets_) << json::Writer().Integer(offset);
 }
 
 }  // namespace sordino

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/request.h"
-#include "server/completion_request.h"
+#include "server/reply_options.h"
 #include "tokenizer/detokenizer.h"
 
 namespace sordino {
@@ -13,7 +13,8 @@ class LogprobsWriter {
   LogprobsWriter(const Detokenizer& detokenizer, const ReplyOptions& options)
       : detokenizer_(detokenizer),
         api_(options.api),
-        names_by_id_(options.return_tokens_as_token_ids) {}
+        names_by_id_(options.return_tokens_as_token_ids),
+        lacks_logprob_(options.echo) {}
 
   // `offset` is where the step's token begins in the reply, in characters.
   void Add(const Step& step, Secret<uint32_t> offset);
@@ -31,6 +32,7 @@ class LogprobsWriter {
   const Detokenizer& detokenizer_;
   Api api_;
   bool names_by_id_;
+  bool lacks_logprob_;  // Nothing predicts a prompt's first token.
   // Lists without their brackets. A chat has only the first.
   SecretText tokens_, logprobs_, tops_, offsets_;
 };

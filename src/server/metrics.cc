@@ -125,6 +125,7 @@ std::string Metrics::Render(const EngineLoad& load) const {
          MetricType::Counter);
   report("sordino:pending_segments", "Segments yet to be admitted or dropped.",
          load.pending_segments);
+  report("sordino:room_tokens", "What each tenant's room holds.", load.room_tokens);
   report("sordino:published_tokens", "Tokens of published documents.", load.published_tokens);
   return prometheus::TextSerializer().Serialize(families);
 }

@@ -49,7 +49,7 @@ void Label(const Detector& detector, Audience audience, SecretView text, Ranges&
   }
   const Result<SecretText> found = detector.Label(joined);
   if (!found.ok()) {
-    Log().warn("a prompt stays private, as its detector failed: {}", found.error().message);
+    LogWarning("a prompt stays private, as its detector failed: " + found.error().message);
     std::erase_if(ranges, is_its);
     return;
   }

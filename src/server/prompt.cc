@@ -48,51 +48,74 @@ Prompt EncodeKeepingText(const Encoder& encoder, RenderedChat text, bool is_lite
   return {encoding.tokens, std::move(text), std::move(encoding)};
 }
 
+// Whether the template itself wrote `mark` last, but for line breaks.
+bool EndsIn(const RenderedChat& chat, std::string_view mark) {
+  ct::Mask ends;
+  for (const char* breaks : {"", "\n", "\n\n"}) {
+    const std::string ending = fmt::format("{}{}", mark, breaks);
+    if (ending.size() > chat.text.size()) break;
+    ends |= ct::Equal(SecretView(chat.text).last(ending.size()), ct::View(ending)) &
+            ct::Equal(SecretView(chat.origins).last(ending.size()), SecretText(ending.size()));
+  }
+  // It follows from the template's own conditions.
+  return Declassify(ends, Reveal::kTemplateCondition);
+}
+
+Reasoning ReasoningAfter(const RenderedChat& chat, const ChatTemplate& chat_template) {
+  const bool can_think = chat_template.Mentions(kThinkOpen) || chat_template.Mentions(kThinkClose);
+  if (!can_think || EndsIn(chat, kThinkClose)) return Reasoning::kNever;
+  return EndsIn(chat, kThinkOpen) ? Reasoning::kHasBegun : Reasoning::kMayBegin;
+}
+
 }  // namespace
 
-ApiResult<Prompt> ReadChatPrompt(const Fields& body, Share share, const ServedModel& model,
-                                 const SizeCheck& check, const OnStart& on_start) {
-  SORDINO_ASSIGN(Chat chat, ReadChat(body));
-  if (!model.chat_template)
+ApiResult<Prompt> ReadChatPrompt(const Fields& body, const Tools& tools, const PromptTerms& terms) {
+  const auto& [model, share, check_size, on_start] = terms;
+  if (!model.chat_template) {
     return Unsupported("messages", "cannot be used with this model: it has no chat template");
-  SORDINO_TRY(check(CountBytes(chat), chat.messages.size()));
+  }
+  SORDINO_ASSIGN(Chat chat, ReadChat(body, tools, *model.chat_template));
+  SORDINO_TRY(check_size(CountBytes(chat), chat.messages.size()));
   const bool keeps_text =
       share >= Share::kOwn || (share == Share::kDeclared && HasPublicPart(chat));
   Result<RenderedChat> text = RenderChat(*model.chat_template, std::move(chat));
   if (!text.ok()) return BadField("messages", "cannot be rendered: " + text.error().message);
-  if (keeps_text) return EncodeKeepingText(model.encoder, *std::move(text), true);
-  return Prompt{model.encoder.EncodeInChunks(text->text, text->origins, on_start)};
+  const Reasoning reasoning = ReasoningAfter(*text, *model.chat_template);
+  Prompt prompt = keeps_text
+                      ? EncodeKeepingText(model.encoder, *std::move(text), true)
+                      : Prompt{model.encoder.EncodeInChunks(text->text, text->origins, on_start)};
+  prompt.reasoning = reasoning;
+  return prompt;
 }
 
-ApiResult<Prompt> ReadRawPrompt(const Fields& body, Share share, const ServedModel& model,
-                                const SizeCheck& check, const OnStart& on_start) {
+ApiResult<std::span<const json::Value>> PromptsOf(const Fields& body) {
   const json::Value* prompt = body.Find("prompt");
   if (!prompt) return body.Missing("prompt");
-  if (const auto* batch = prompt->As<json::Array>();
-      batch && !batch->empty() &&
-      (batch->front().As<SecretText>() || batch->front().As<json::Tokens>())) {
-    if (batch->size() > 1) return Unsupported("prompt", "must be one prompt, not a batch");
-    prompt = &batch->front();
-  }
-  const auto* text = prompt->As<SecretText>();
+  const auto* batch = prompt->As<json::Array>();
+  return batch && !batch->empty() ? std::span(*batch) : std::span(prompt, 1);
+}
+
+ApiResult<Prompt> ReadRawPrompt(const json::Value& prompt, bool adds_special_tokens,
+                                const PromptTerms& terms) {
+  const Encoder& encoder = terms.model.encoder;
+  const auto* text = prompt.As<SecretText>();
   if (!text) {
-    SORDINO_ASSIGN(auto ids, ReadTokenIds("prompt", *prompt, model.engine.vocabulary_size()));
+    SORDINO_ASSIGN(auto ids, ReadTokenIds("prompt", prompt, terms.model.engine.vocabulary_size()));
     return Prompt{std::move(ids)};
   }
 
-  SORDINO_ASSIGN(const bool adds_tokens, body.Bool("add_special_tokens", true));
-  SORDINO_TRY(check(text->size(), 0));
-  const OnStart on_chunk = [&](std::span<const Token> start) {
+  SORDINO_TRY(terms.check_size(text->size(), 0));
+  const auto on_chunk = [&](std::span<const Token> start) {
     std::vector<Token> tokens(start.begin(), start.end());
-    if (adds_tokens) tokens.resize(model.encoder.AddSpecialTokens(tokens) + start.size());
-    return !on_start || on_start(tokens);
+    if (adds_special_tokens) tokens.resize(encoder.AddSpecialTokens(tokens) + start.size());
+    return terms.on_start(tokens);
   };
   const auto user = static_cast<uint8_t>(Origin::kUser);
   Prompt result =
-      share >= Share::kOwn
-          ? EncodeKeepingText(model.encoder, {*text, SecretText(text->size(), user)}, false)
-          : Prompt{model.encoder.EncodeInChunks(*text, {}, on_chunk)};
-  if (adds_tokens) result.leading_tokens = model.encoder.AddSpecialTokens(result.tokens);
+      terms.share >= Share::kOwn
+          ? EncodeKeepingText(encoder, {*text, SecretText(text->size(), user)}, false)
+          : Prompt{encoder.EncodeInChunks(*text, {}, terms.on_start ? on_chunk : terms.on_start)};
+  if (adds_special_tokens) result.leading_tokens = encoder.AddSpecialTokens(result.tokens);
   return result;
 }
 

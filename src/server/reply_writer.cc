@@ -1,29 +1,19 @@
 #include "server/reply_writer.h"
 
-#include <fmt/ranges.h>
-#include <sodium.h>
-
 #include <array>
-#include <ctime>
+#include <utility>
 
 #include "oblivious/compact.h"
 #include "server/padded_json.h"
-#include "server/quote.h"
+#include "server/random_id.h"
 
 namespace sordino {
 namespace {
 
-std::string Head(const ReplyOptions& options) {
-  Check(sodium_init() >= 0);
-  std::array<uint8_t, 16> id;
-  randombytes_buf(id.data(), id.size());
-  const bool is_chat = options.api == Api::kChat;
-  const char* chat_object = options.stream ? "chat.completion.chunk" : "chat.completion";
-  return fmt::format(R"("id":"{}-{:02x}","object":"{}","created":{},"model":{})",
-                     is_chat ? "chatcmpl" : "cmpl", fmt::join(id, ""),
-                     is_chat ? chat_object : "text_completion", std::time(nullptr),
-                     QuoteJson(options.model));
-}
+// In the order of FinishReason.
+constexpr std::array<std::string_view, 3> kFinishes = {R"("stop")", R"("length")",
+                                                       R"("tool_calls")"};
+constexpr std::string_view kNoLogprobs = R"(,"logprobs":null)";
 
 std::string UsageJson(const Usage& usage) {
   return fmt::format(R"({{"prompt_tokens":{},"completion_tokens":{},"total_tokens":{},)"
@@ -34,60 +24,104 @@ std::string UsageJson(const Usage& usage) {
                      usage.shared_tokens, usage.recomputed_tokens);
 }
 
-constexpr std::string_view kNoLogprobs = R"(,"logprobs":null)";
+SecretText Quoted(SecretView text) { return json::Writer().String(text).FinishExact(); }
+
+// vLLM has the prompt's ids inside a text's choice, and beside a chat's.
+SecretText PromptIds(const ReplyOptions& options, std::span<const Token> prompt) {
+  SecretText member;
+  if (options.return_token_ids)
+    member << R"(,"prompt_token_ids":)" << json::Writer().Integers(prompt);
+  return member;
+}
+
+SecretText Event(const ReplyOptions& options, SecretView choice, SecretView more = {},
+                 std::string_view usage = "null") {
+  SecretText event;
+  event << "data: {" << options.head << R"(,"choices":[)" << choice << "]" << more;
+  if (options.include_usage) event << R"(,"usage":)" << usage;
+  event << "}\n\n";
+  return event;
+}
 
 }  // namespace
 
-ReplyWriter::ReplyWriter(const Detokenizer& detokenizer, const ReplyOptions& options,
-                         std::span<const Token> prompt)
-    : options_(options), head_(Head(options)), logprobs_(detokenizer, options) {
-  if (options.return_token_ids) {
-    prompt_ids_ << R"(,"prompt_token_ids":)" << json::Writer().Integers(prompt);
+void ReplyWriter::Pieces::Add(const ct::RepairedText& text) {
+  bytes << text.bytes;
+  for (uint32_t i = 0; i < text.bytes.size(); ++i) {
+    is_text.push_back(ct::Less(Secret(i), text.length).Bit<uint8_t>());
   }
 }
 
-SecretText ReplyWriter::Opening() const {
+SecretText ReplyWriter::Pieces::Join() {
+  // The body's length shows as much.
+  bytes.resize(Declassify(ct::Compact(bytes, is_text), Reveal::kLength));
+  return std::move(bytes);
+}
+
+ReplyWriter::ReplyWriter(const Detokenizer& detokenizer, const ReplyOptions& options,
+                         std::span<const Token> prompt, size_t index)
+    : options_(options),
+      index_(index),
+      prompt_ids_(PromptIds(options, prompt)),
+      logprobs_(detokenizer, options) {}
+
+SecretText ReplyWriter::Opening() {
   if (options_.api == Api::kText && prompt_ids_.empty()) return {};
-  SecretText members = Content(ct::View(R"("")"), /*with_role=*/true);
-  return Event(Choices(members << kNoLogprobs, std::nullopt, /*with_prompt=*/true));
+  SecretText members = Message(ct::View(R"("")"), {}, /*with_role=*/true);
+  members << kNoLogprobs;
+  if (options_.api == Api::kChat) return Event(options_, Choice(members, {}), prompt_ids_);
+  return Event(options_, Choice(members << prompt_ids_, {}));
 }
 
 SecretText ReplyWriter::Frame(const Step& step, const ReplyPiece& piece) {
   Record(step, piece);
-  SecretText members = Content(PaddedString(piece.text), /*with_role=*/false);
-  return Event(Choices(members << TakeRecorded(), std::nullopt, /*with_prompt=*/false));
+  const auto quoted = [](const ct::RepairedText& text) {
+    return text.bytes.empty() ? SecretText() : PaddedString(text);
+  };
+  SecretText members = Message(quoted(piece.content), quoted(piece.reasoning), /*with_role=*/false);
+  return Event(options_, Choice(members << TakeRecorded(), {}));
 }
 
-SecretText ReplyWriter::Closing(FinishReason finish, const Usage& usage) const {
+SecretText ReplyWriter::Closing(FinishReason finish) const {
   SecretText members;
   members << (options_.api == Api::kChat ? R"("delta":{})" : R"("text":"")") << kNoLogprobs;
-  SecretText events = Event(Choices(members, finish, /*with_prompt=*/false));
-  if (options_.include_usage) events << Event(ct::View(R"(,"choices":[])"), UsageJson(usage));
-  events << "data: [DONE]\n\n";
-  return events;
+  return Event(options_, Choice(members, finish));
 }
 
 void ReplyWriter::Add(const Step& step, const ReplyPiece& piece) {
   Record(step, piece);
-  text_ << piece.text.bytes;
-  for (uint32_t i = 0; i < piece.text.bytes.size(); ++i) {
-    is_text_.push_back(ct::Less(Secret(i), piece.text.length).Bit<uint8_t>());
-  }
+  content_.Add(piece.content);
+  reasoning_.Add(piece.reasoning);
 }
 
-SecretText ReplyWriter::Whole(FinishReason finish, const Usage& usage) {
-  // The body's length shows as much.
-  text_.resize(Declassify(ct::Compact(text_, is_text_), Reveal::kLength));
-  SecretText members = Content(json::Writer().String(text_).FinishExact(), /*with_role=*/true);
-  SecretText body;
-  body << "{" << head_ << Choices(members << TakeRecorded(), finish, /*with_prompt=*/true);
-  body << R"(,"usage":)" << UsageJson(usage) << "}";
-  return body;
+SecretText ReplyWriter::Whole(FinishReason finish) {
+  const SecretText content = content_.Join();
+  const SecretText reasoning = reasoning_.Join();
+  SecretText value;
+  if (content.empty() && call_count_ > 0) {
+    value << "null";
+  } else {
+    value = Quoted(content);
+  }
+  SecretText members =
+      Message(value, reasoning.empty() ? reasoning : Quoted(reasoning), /*with_role=*/true);
+  members << TakeRecorded();
+  if (options_.api == Api::kText) members << prompt_ids_;
+  return Choice(members, finish);
 }
 
 void ReplyWriter::Record(const Step& step, const ReplyPiece& piece) {
   if (options_.logprobs) logprobs_.Add(step, piece.offset);
-  if (options_.return_token_ids) ids_.push_back(step.chosen.token);
+  if (options_.return_token_ids && !piece.is_echo) ids_.push_back(step.chosen.token);
+  for (const auto& [name, arguments] : piece.calls) {
+    NextElement(calls_) << (options_.stream ? fmt::format(R"({{"index":{},)", call_count_) : "{");
+    // Mistral's template takes only ids of nine letters and digits.
+    calls_ << R"("id":")"
+           << (options_.dialect.has_short_ids ? RandomId(9) : "call_" + RandomId(24));
+    calls_ << R"(","type":"function","function":{"name":)" << Quoted(name);
+    calls_ << R"(,"arguments":)" << Quoted(arguments) << "}}";
+    ++call_count_;
+  }
 }
 
 SecretText ReplyWriter::TakeRecorded() {
@@ -102,38 +136,40 @@ SecretText ReplyWriter::TakeRecorded() {
   return members;
 }
 
-SecretText ReplyWriter::Content(SecretView string, bool with_role) const {
+SecretText ReplyWriter::Message(SecretView content, SecretView reasoning, bool with_role) {
   SecretText member;
-  if (options_.api == Api::kText) {
-    member << R"("text":)" << string;
-  } else {
-    member << (options_.stream ? R"("delta":{)" : R"("message":{)");
-    member << (with_role ? R"("role":"assistant",)" : "") << R"("content":)" << string << "}";
-  }
-  return member;
+  if (options_.api == Api::kText) return member << R"("text":)" << content;
+  SecretText list;
+  if (with_role) list << R"("role":"assistant")";
+  if (!content.empty()) NextElement(list) << R"("content":)" << content;
+  if (!reasoning.empty()) NextElement(list) << R"("reasoning_content":)" << reasoning;
+  if (!calls_.empty()) NextElement(list) << R"("tool_calls":[)" << std::exchange(calls_, {}) << "]";
+  return member << (options_.stream ? R"("delta":{)" : R"("message":{)") << list << "}";
 }
 
-SecretText ReplyWriter::Choices(SecretView members, std::optional<FinishReason> finish,
-                                bool with_prompt) const {
+SecretText ReplyWriter::Choice(SecretView members, std::optional<FinishReason> finish) const {
   SecretText json;
-  json << R"(,"choices":[{"index":0,)" << members << R"(,"finish_reason":)"
-       << (finish ? fmt::format(R"("{}")", FinishReasonName(*finish)) : "null");
-  // vLLM has the prompt's ids inside a text's choice, and beside a chat's.
-  const SecretView prompt = with_prompt ? SecretView(prompt_ids_) : SecretView();
-  if (options_.api == Api::kText) {
-    json << prompt << "}]";
-  } else {
-    json << "}]" << prompt;
-  }
+  json << fmt::format(R"({{"index":{},)", index_) << members << R"(,"finish_reason":)"
+       << (finish ? kFinishes[static_cast<size_t>(*finish)] : "null") << "}";
   return json;
 }
 
-SecretText ReplyWriter::Event(SecretView choices, std::string_view usage) const {
-  SecretText event;
-  event << "data: {" << head_ << choices;
-  if (options_.include_usage) event << R"(,"usage":)" << usage;
-  event << "}\n\n";
-  return event;
+SecretText WholeReply(const ReplyOptions& options, std::span<const SecretText> choices,
+                      std::span<const Token> prompt, const Usage& usage) {
+  SecretText body;
+  body << "{" << options.head << R"(,"choices":[)";
+  for (const SecretText& choice : choices) body << (&choice == choices.data() ? "" : ",") << choice;
+  body << "]";
+  if (options.api == Api::kChat) body << PromptIds(options, prompt);
+  body << R"(,"usage":)" << UsageJson(usage) << "}";
+  return body;
+}
+
+SecretText StreamEnd(const ReplyOptions& options, const Usage& usage) {
+  SecretText events;
+  if (options.include_usage) events << Event(options, {}, {}, UsageJson(usage));
+  events << "data: [DONE]\n\n";
+  return events;
 }
 
 }  // namespace sordino

@@ -3,50 +3,61 @@
 
 #include <optional>
 #include <span>
-#include <string>
-#include <string_view>
 #include <vector>
 
-#include "server/completion_request.h"
 #include "server/logprobs.h"
 #include "server/reply_text.h"
 #include "server/usage.h"
 
 namespace sordino {
 
-// A streamed reply is Opening, a Frame for each step, and Closing. Any other is Add for each step,
-// and then Whole.
+// For one choice. Streamed, it is Opening, a Frame for each step, and Closing. Otherwise it is Add
+// for each step, and then Whole.
 class ReplyWriter {
  public:
   // `options` must outlive it.
   ReplyWriter(const Detokenizer& detokenizer, const ReplyOptions& options,
-              std::span<const Token> prompt);
+              std::span<const Token> prompt, size_t index = 0);
 
   // The role and the prompt's ids. Empty if there is neither. Reveals: the number of ids.
-  SecretText Opening() const;
-  // Reveals: nothing. All frames of a reply have one size.
+  SecretText Opening();
+  // Reveals: the piece's sections, and its calls' lengths. Within a section, frames have one size.
   SecretText Frame(const Step& step, const ReplyPiece& piece);
-  // The finish reason, the usage if it was asked for, and the end mark.
-  SecretText Closing(FinishReason finish, const Usage& usage) const;
+  SecretText Closing(FinishReason finish) const;
 
   void Add(const Step& step, const ReplyPiece& piece);
-  // Reveals: the length of the text, before and after escaping. Ids and logprobs are padded.
-  SecretText Whole(FinishReason finish, const Usage& usage);
+  // Reveals: the lengths of the texts, before and after escaping. Ids and logprobs are padded.
+  SecretText Whole(FinishReason finish);
 
  private:
+  // Padded pieces, and a flag for each byte.
+  struct Pieces {
+    void Add(const ct::RepairedText& text);
+    SecretText Join();
+
+    SecretText bytes, is_text;
+  };
+
   void Record(const Step& step, const ReplyPiece& piece);
   SecretText TakeRecorded();
-  SecretText Content(SecretView string, bool with_role) const;
-  SecretText Choices(SecretView members, std::optional<FinishReason> finish,
-                     bool with_prompt) const;
-  SecretText Event(SecretView choices, std::string_view usage = "null") const;
+  // Each text is a JSON value, or empty to leave its member out.
+  SecretText Message(SecretView content, SecretView reasoning, bool with_role);
+  SecretText Choice(SecretView members, std::optional<FinishReason> finish) const;
 
   const ReplyOptions& options_;
-  std::string head_;       // The members that each object begins with.
+  size_t index_;
   SecretText prompt_ids_;  // A member, or empty.
   LogprobsWriter logprobs_;
   std::vector<Token> ids_;
-  SecretText text_, is_text_;  // The padded pieces, and a flag for each byte.
+  Pieces content_, reasoning_;
+  SecretText calls_;  // A list without its brackets.
+  size_t call_count_ = 0;
 };
+
+// `prompt` is the first.
+SecretText WholeReply(const ReplyOptions& options, std::span<const SecretText> choices,
+                      std::span<const Token> prompt, const Usage& usage);
+// The usage if it was asked for, and the end mark.
+SecretText StreamEnd(const ReplyOptions& options, const Usage& usage);
 
 }  // namespace sordino

@@ -1,6 +1,8 @@
 // The model behind the routes.
 #pragma once
 
+#include <functional>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -12,6 +14,7 @@
 namespace sordino {
 
 class ChatTemplate;
+class Grammars;
 
 // What it points to must outlive the server's run.
 struct ServedModel {
@@ -24,6 +27,9 @@ struct ServedModel {
   Sampling default_sampling;
   Detectors detectors = {};
   Token placeholder = {};  // Stands for each masked span in the clean room.
+  const Grammars* grammars = nullptr;
+  // The SHA-256 of each file that was loaded, by its name. Thread-safe, and slow at first.
+  std::function<Result<std::map<std::string, std::string>>()> file_digests = {};
 };
 
 }  // namespace sordino

@@ -66,7 +66,18 @@ StopFilter::Passed StopFilter::Push(const PaddedText& piece, bool last) {
   std::copy_n(reversed.begin(), held_.size(), held_.rbegin());
 
   const Secret<uint32_t> length = ct::Compact(text, passes);
-  return {{std::move(text), length}, stopped};
+  const auto stop_bytes = static_cast<uint32_t>(stops_.empty() ? 0 : stops_[0].size());
+  return {{std::move(text), length}, stopped, cut + stop_bytes - border};
+}
+
+PaddedText StopFilter::Rest(PaddedText piece, const Passed& passed) {
+  SecretText keep(piece.bytes.size());
+  for (uint32_t i = 0; i < keep.size(); ++i) {
+    keep[i] =
+        (~ct::Less(Secret(i), passed.taken) & ct::Less(Secret(i), piece.length)).Bit<uint8_t>();
+  }
+  piece.length = ct::Compact(piece.bytes, keep);
+  return piece;
 }
 
 }  // namespace sordino

@@ -16,6 +16,8 @@ class StopFilter {
   struct Passed {
     PaddedText text;
     ct::Mask stopped;  // The text ends where a stop string began. Push nothing more.
+    Secret<uint32_t> taken =
+        {};  // If so, the piece's bytes up to where the first stop string would end.
   };
 
   // None of `stops` is empty.
@@ -24,6 +26,9 @@ class StopFilter {
   // An ending that a stop string begins with is held back for the next call, unless this one is
   // the `last`. Of several stop strings that one piece completes, the earliest to begin counts.
   Passed Push(const PaddedText& piece, bool last);
+
+  // What follows the stop string in the piece that completed it. For a filter that has only one.
+  static PaddedText Rest(PaddedText piece, const Passed& passed);
 
  private:
   std::vector<SecretText> stops_;

@@ -25,9 +25,6 @@ bool IsEmpty(const Value& value) {
 }
 bool Never(const Value& /*value*/) { return false; }
 bool NeedsNoTool(const Value& value) { return IsWord(value, "none") || IsWord(value, "auto"); }
-bool IsTextFormat(const Value& value) {
-  return IsEmpty(value) || (value.Find("type") && IsWord(*value.Find("type"), "text"));
-}
 bool IsTextAlone(const Value& value) {
   const auto* list = value.As<json::Array>();
   return list && list->size() == 1 && IsWord(list->front(), "text");
@@ -55,31 +52,27 @@ ApiStatus Refuse(const Fields& fields, std::initializer_list<Group> groups) {
 
 ApiStatus RefuseUnsupported(const Fields& body) {
   return Refuse(
-      body,
-      {{Is<1>,
-        "1",
-        {"n", "best_of", "repetition_penalty", "repeat_penalty", "length_penalty", "typical_p"}},
-       {Is<0>, "0", {"presence_penalty", "frequency_penalty", "min_tokens", "mirostat"}},
-       {IsFalse,
-        "false",
-        {"echo", "store", "use_beam_search", "include_stop_str_in_output",
-         "continue_final_message"}},
-       {IsEmpty,
-        "empty",
-        {"tools", "functions", "logit_bias", "suffix", "stop_token_ids", "bad_words", "documents",
-         "chat_template", "grammar", "structured_outputs"}},
-       {Never,
-        "null",
-        {"prompt_logprobs", "prompt_embeds", "truncate_prompt_tokens", "allowed_token_ids",
-         "guided_json", "guided_regex", "guided_choice", "guided_grammar", "json_schema", "audio",
-         "prediction", "reasoning_effort", "web_search_options"}},
-       {NeedsNoTool, R"("none" or "auto")", {"tool_choice", "function_call"}},
-       {IsTextFormat, R"({"type": "text"})", {"response_format"}},
-       {IsTextAlone, R"(["text"])", {"modalities"}}});
+      body, {{Is<1>, "1", {"length_penalty", "typical_p"}},
+             {Is<0>, "0", {"min_tokens", "mirostat"}},
+             {IsFalse,
+              "false",
+              {"store", "with_pieces", "return_token_strs", "use_beam_search",
+               "include_stop_str_in_output", "continue_final_message"}},
+             {IsEmpty,
+              "empty",
+              {"functions", "suffix", "stop_token_ids", "bad_words", "documents", "chat_template",
+               "grammar", "structured_outputs"}},
+             {Never,
+              "null",
+              {"prompt_logprobs", "prompt_embeds", "truncate_prompt_tokens", "allowed_token_ids",
+               "guided_json", "guided_regex", "guided_choice", "guided_grammar", "json_schema",
+               "audio", "prediction", "reasoning_effort", "web_search_options"}},
+             {NeedsNoTool, R"("none" or "auto")", {"function_call"}},
+             {IsTextAlone, R"(["text"])", {"modalities"}}});
 }
 
 ApiStatus RefuseUnsupportedInMessage(const Fields& message) {
-  return Refuse(message, {{IsEmpty, "empty", {"tool_calls", "function_call", "audio"}}});
+  return Refuse(message, {{IsEmpty, "empty", {"function_call", "audio"}}});
 }
 
 }  // namespace sordino

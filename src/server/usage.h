@@ -9,6 +9,13 @@
 namespace sordino {
 
 struct Usage {
+  void AddPrompt(const Usage& other) {
+    prompt_tokens += other.prompt_tokens;
+    cached_tokens += other.cached_tokens;
+    shared_tokens += other.shared_tokens;
+    recomputed_tokens += other.recomputed_tokens;
+  }
+
   size_t prompt_tokens = 0;
   size_t cached_tokens = 0;      // Of the prompt's, those that were not computed.
   size_t shared_tokens = 0;      // Of the prompt's, those matched in the segment pool.

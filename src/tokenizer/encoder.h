@@ -42,7 +42,8 @@ class Encoder {
   virtual std::vector<Token> Encode(SecretView text, SecretView literal = {}) const = 0;
   virtual Encoding EncodeWithOffsets(SecretView text, SecretView literal = {}) const = 0;
 
-  // Encode, but a back end that works chunk by chunk calls `on_chunk` after each but the last.
+  // Encode, but a back end that works chunk by chunk calls `on_chunk` after each but the last,
+  // and now and then within a long one.
   virtual std::vector<Token> EncodeInChunks(SecretView text, SecretView literal,
                                             const OnChunk& /*on_chunk*/) const {
     return Encode(text, literal);

@@ -48,7 +48,8 @@ class Chunk {
     for (size_t i = 1; i < borders.size(); ++i) pieces_.push_back({borders[i - 1], borders[i]});
   }
 
-  void Merge(bool starts_from_characters) {
+  // False if `goes_on` says so first.
+  bool Merge(bool starts_from_characters, const std::function<bool()>& goes_on) {
     TakeWholePieces();
     for (const Piece& piece : pieces_) {
       for (uint32_t i = piece.first; i < piece.end; ++i) parts_[i] = {i - 1, i + 1};
@@ -58,13 +59,15 @@ class Chunk {
       for (uint32_t i = piece.first; i < piece.end; i = parts_[i].end) AskForMerge(piece, i);
     }
     std::vector<Piece*> active = Tabulate(pieces_.size(), [&](size_t i) { return &pieces_[i]; });
-    while (!active.empty()) {
+    for (size_t round = 1; !active.empty(); ++round) {
+      if (round % MergeLoop::kChunkCells == 0 && !goes_on()) return false;
       Resolve([](Piece& piece, const Query& query, const TokenTable::Answer& answer) {
         piece.heap.push_back({query, Secret<uint64_t>(answer.rank) << 32 | query.first, answer.id});
         std::ranges::push_heap(piece.heap, ComesLater);
       });
       std::erase_if(active, [&](Piece* piece) { return !MergeBest(*piece); });
     }
+    return true;
   }
 
   size_t EndOf(size_t part) const { return parts_[part].end; }
@@ -208,13 +211,14 @@ void MergeLoop::Encode(Text& text, const Encoder::OnChunk& on_chunk) const {
   Words entries =
       bytes_.LookUp(Tabulate(text.size(), [&](size_t i) { return text.cells[i] & 0xFF; }));
   Text tokens;
+  const auto goes_on = [&] { return !on_chunk || on_chunk(tokens.cells); };
   for (size_t first = 0; first < text.size();) {
     const std::vector<uint32_t> borders =
         NextBorders(std::span(text.cells).subspan(first), std::span(entries).subspan(first));
     const std::span cells = std::span(text.cells).subspan(first, borders.back());
     const std::span ids = std::span(entries).subspan(first, cells.size());
     Chunk chunk(table_, *reader, cells, ids, borders);
-    chunk.Merge(starts_from_characters_);
+    if (!chunk.Merge(starts_from_characters_, goes_on)) break;
     for (size_t i = 0; i < cells.size(); i = chunk.EndOf(i)) {
       const ct::Mask is_added = Has(cells[i], kAddedBit);
       if (!Shows(is_added | Has(cells[i], kTextBit))) continue;
@@ -222,7 +226,7 @@ void MergeLoop::Encode(Text& text, const Encoder::OnChunk& on_chunk) const {
       if (!text.origins.empty()) tokens.origins.push_back(text.origins[first + i]);
     }
     first += cells.size();
-    if (first < text.size() && on_chunk && !on_chunk(tokens.cells)) break;
+    if (first < text.size() && !goes_on()) break;
   }
   text = std::move(tokens);
 }

@@ -22,11 +22,11 @@ Step StepOf(std::span<const Token> tokens) {
   return {scored(tokens[0]), {scored(tokens[1])}, std::nullopt};
 }
 
-// A writer draws a random id and reads the clock when it is made, so each run copies this one.
+// Each run copies the writer.
 struct Reply {
   Reply(const Detokenizer& detokenizer, Api api, bool stream)
       : options{.api = api,
-                .model = "tiny",
+                .head = R"("model":"tiny")",
                 .stops = {Classify("\x01 never said")},
                 .stream = stream,
                 .logprobs = true,
@@ -113,9 +113,9 @@ Stage JsonOut(const Detokenizer& detokenizer) {
               for (size_t i = 0; i < kSteps; ++i) {
                 const SecretView bytes = input.subspan(i * kStepBytes, kStepBytes);
                 writer.Add(StepOf(tokens.subspan(i * kStepTokens)),
-                           {repairer.Push(bytes, kStepBytes), tokens[i], std::nullopt});
+                           {{repairer.Push(bytes, kStepBytes)}, tokens[i]});
               }
-              Append(output, writer.Whole(FinishReason::kLength, {}));
+              Append(output, writer.Whole(FinishReason::kLength));
             }
             return output;
           }};

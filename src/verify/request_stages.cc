@@ -41,8 +41,8 @@ Stage JsonStringsIn() {
         "temperature": 0.5}})",
                        body);
   }
-  return {bodies, [](SecretView body) {
-            const Chat chat = *ReadChat(Fields(*json::Parse(body)));
+  return {bodies, [chat_template = *ChatTemplate::Parse("")](SecretView body) {
+            const Chat chat = *ReadChat(Fields(*json::Parse(body)), {}, chat_template);
             return Output(chat.messages[0].text, chat.messages[1].text);
           }};
 }

@@ -49,6 +49,7 @@ TEST(Units, EndAtSentencesAndLeaveOutAShortOpeningAndQuestion) {
   const Units expected = {std::string(kFirst), fmt::format("{} Odd.\n\n", kSecond)};
   EXPECT_EQ(UnitsOf(text + "Why was that?"), expected);
   EXPECT_EQ(UnitsOf("Hello there.\n\n" + text + "When was it then?"), expected);
+  EXPECT_EQ(UnitsOf("Read this:\n" + text + "Why so?"), expected);
   EXPECT_EQ(UnitsOf("Too short to be a unit."), Units{});
 }
 

@@ -135,6 +135,7 @@ TEST(EngineTaint, NoBranchOrAddressDependsOnAPrompt) {
   Request request = Greedy(kAlice, Join(RandomTokens(20, 1), text, RandomTokens(3, 2)));
   request.cache_salt = Classify("salt");
   request.ignore_eos = false;
+  request.sampling = {.presence_penalty = 1, .frequency_penalty = 1, .repetition_penalty = 2};
   TestEngine engine;
   Step step;
   EXPECT_EQ(CountLeaks([&] {

@@ -101,6 +101,14 @@ TEST(Segments, AMatchHasTheLeastLength) {
   EXPECT_EQ(pool.Hits(kCarol, Audience::kPublic, {1, 2, 3}), 3);
 }
 
+TEST(Segments, AForgottenTenantNoLongerCountsTowardAQuorum) {
+  Pool pool;
+  for (const TenantId tenant : {kAlice, kBob}) pool.Hits(tenant, Audience::kDetected, {1, 2});
+  pool->Forget(kAlice);
+  EXPECT_EQ(pool.Hits(kCarol, Audience::kDetected, {1, 2}), 0);
+  EXPECT_EQ(pool.Hits(kMallory, Audience::kDetected, {1, 2}), 2);
+}
+
 TEST(Segments, TheyExpireAfterTheLastSending) {
   Pool pool({.lifetime = std::chrono::milliseconds(50)});
   pool.Hits(kAlice, Audience::kPublic, {1, 2});

@@ -172,5 +172,18 @@ TEST(ReaderTaint, StringsAndIdsStaySecret) {
   EXPECT_GT(CountLeaks([&] { EXPECT_TRUE(Plain::accept(raw, raw + body.size())); }), 0);
 }
 
+TEST(FindExcess, NeverRefusesWhatIsWithinTheLimits) {
+  const auto excess = [](const std::string& body) { return FindExcess(Classify(body), 4); };
+  EXPECT_EQ(excess(R"(["abcd", "\u0041\u0042\"\\", "[[[["])"), Excess::kNone);
+  EXPECT_EQ(excess(R"(["abcd", "abcde"])"), Excess::kString);
+  EXPECT_EQ(excess(std::string(kMaxDepth, '[') + "]{"), Excess::kNone);
+  EXPECT_EQ(excess(std::string(kMaxDepth, '[') + "{"), Excess::kDepth);
+}
+
+TEST(FindExcessTaint, OnlyTheAnswerShows) {
+  const SecretText body = Classify(R"({"a": ["b\"", 1]})");
+  EXPECT_EQ(CountLeaks([&] { FindExcess(body, 4); }), 0);
+}
+
 }  // namespace
 }  // namespace sordino::json

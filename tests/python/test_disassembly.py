@@ -11,8 +11,9 @@ PUBLIC_DIVISIONS = {
     r"ParseModelConfig|PackAll|Packer::|PlanMix|tokenizer::.*::Build\(|Spellings::.*Spellings\("
     r"|Runtime::Load|DivideCache|AvailableCores|hub::|bert::FetchConfig|Loader::"
     r"|Classifier::Classifier": "loading, before any request",
+    r"xgrammar::|picojson::|Grammars::|json_abi.*serializer": "grammars, which are outside H1",
     r"ReplicaPool::": "counts of accesses and bytes",
-    r"ParallelFor|Scheduler::DivideRows|Library::Publish|ReadPromptAndLength"
+    r"ParallelFor|Scheduler::DivideRows|Library::Publish|Scheduler::Grant|RequestReader::|Completion::|Engine::Load|Tenants::"
     r"|CpuDevice::(NewKvStore|PageBytes|Warm)": "counts of threads, rows, tokens, pages and bytes",
     r"PrefixCache::|SegmentPool::|Sightings::"
     r"|Chains::": "rooms' sizes, and buckets of fingerprints, which are declassified",

@@ -36,6 +36,7 @@ Answer Send(const Call& call) {
   curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &answer.status);
   curl_easy_getinfo(curl, CURLINFO_CONTENT_TYPE, &content_type);
   if (content_type) answer.content_type = content_type;
+  curl_easy_getinfo(curl, CURLINFO_RETRY_AFTER, &answer.retry_seconds);
   curl_easy_cleanup(curl);
   curl_slist_free_all(headers);
   return answer;

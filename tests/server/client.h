@@ -21,6 +21,7 @@ struct Answer {
   long status = 0;
   std::string content_type;
   std::string body;
+  int64_t retry_seconds = 0;
 };
 
 Answer Send(const Call& call);

@@ -105,6 +105,9 @@ class FakeEngine::Scripted final : public Generation {
     for (uint32_t i = 0; i < request_.top_logprobs.value_or(0); ++i) {
       step.top.push_back({ClassifyOne('A' + i), ClassifyOne(-1 - static_cast<float>(i))});
     }
+    for (size_t i = 1; request_.scores_prompt && steps_ == 1 && i < request_.prompt.size(); ++i) {
+      step.prompt.push_back({{request_.prompt[i], -static_cast<float>(i)}, step.top});
+    }
     if (steps_ == request_.max_tokens) step.finish = Finish::kLength;
     if (id == kEnd && !request_.ignore_eos) step.finish = Finish::kEos;
     return step;
@@ -147,8 +150,20 @@ EngineLoad FakeEngine::Load() const {
 
 FakeModel::FakeModel()
     : chat_template(*ChatTemplate::Parse(kTemplate, {{"bos_token", "<s>"}})),
+      grammars(
+          [] {
+            tokenizer::DecoderDefinition definition;
+            for (int byte = 0; byte < 256; ++byte)
+              definition.entries.push_back({{static_cast<char>(byte)}});
+            for (const std::string_view word : kWords)
+              definition.entries.push_back({std::string(word), word[0] == '<'});
+            return definition;
+          },
+          {kEnd}),
       served{{"tiny", "acme/tiny"}, engine, tokenizer, tokenizer, &chat_template, {}, {}, '#'} {
   served.detectors = *LoadDetectors({}, false, 1, {});
+  served.grammars = &grammars;
+  served.file_digests = [] { return std::map<std::string, std::string>{{"a", "01"}}; };
   served.default_sampling.temperature = 0.5;
 }
 

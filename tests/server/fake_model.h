@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "chat/template.h"
+#include "grammar/grammars.h"
 #include "server/served_model.h"
 
 namespace sordino {
@@ -40,6 +41,8 @@ class FakeEngine final : public Engine {
     std::vector<Request> requests;
     std::map<std::string, DocumentStatus> documents;
     std::vector<Token> published;
+    std::vector<TenantId> forgotten;
+    uint32_t next_room = 100;
   };
   struct Locked {
     std::unique_lock<std::mutex> lock;
@@ -57,6 +60,10 @@ class FakeEngine final : public Engine {
   Status Publish(DocumentInfo info, std::vector<Token> tokens) override;
   bool Withdraw(const std::string& id) override { return state()->documents.erase(id) > 0; }
   std::vector<DocumentStatus> Documents() const override;
+  void Forget(TenantId tenant) override { state()->forgotten.push_back(tenant); }
+  TenantId OpenRoom() override { return TenantId{state()->next_room++}; }
+  void CloseRoom(TenantId tenant) override { Forget(tenant); }
+  void SetSharing(SharingRules /*rules*/, std::optional<double> /*recompute*/) override {}
   EngineLoad Load() const override;
   void Stop() override { is_stopped_ = true; }
 
@@ -76,6 +83,7 @@ struct FakeModel {
   FakeEngine engine;
   // "<s>", then "<|a|>ROLE\nTEXT<|z|>" for each message, then "<|a|>assistant\n" and `mood`.
   ChatTemplate chat_template;
+  Grammars grammars;
   ServedModel served;  // Named "tiny" and "acme/tiny", with a temperature of 0.5.
 };
 

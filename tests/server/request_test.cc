@@ -63,9 +63,7 @@ TEST_F(Requests, MayHaveNullsNeutralValuesAndUnknownMembers) {
 
 TEST_F(Requests, AreToldWhichParameterIsUnsupported) {
   for (const std::string member :
-       {R"("n":2)", R"("n":"1")", R"("best_of":3)", R"("presence_penalty":0.1)",
-        R"("frequency_penalty":-1)", R"("repetition_penalty":1.1)", R"("logit_bias":{"5":1})",
-        R"("tools":[{"type":"function"}])", R"("tool_choice":"required")", R"("echo":true)",
+       {R"("best_of":3)", R"("min_tokens":2)", R"("tools":[{"function":{"name":"f"}}])",
         R"("response_format":{"type":"json_object"})", R"("stop_token_ids":[5])",
         R"("prompt_logprobs":0)", R"("suffix":"x")", R"("modalities":["audio"])"}) {
     for (const char* path : {kChat, kText}) {
@@ -110,7 +108,8 @@ TEST_F(Requests, AreToldWhichValueIsWrongWithoutQuotingIt) {
       {kChat, message(R"("role":"PIN","content":"")"), "messages[1].role"},
       {kChat, message(R"("role":"user")"), "messages[1].content"},
       {kChat, message(R"("role":"user","content":5)"), "messages[1].content"},
-      {kChat, message(R"("role":"assistant","tool_calls":[{}])"), "messages[1].tool_calls"},
+      {kChat, message(R"("role":"assistant","tool_calls":[{}])"),
+       "messages[1].tool_calls[0].function.name"},
       {kChat, message(R"("role":"user","content":[{"type":"image_url"}])"),
        "messages[1].content[0].type"},
       {kChat, message(R"("role":"user","content":[{"text":"","sharing":"PIN"}])"),
@@ -118,7 +117,16 @@ TEST_F(Requests, AreToldWhichValueIsWrongWithoutQuotingIt) {
       {kText, R"("logprobs":21)", "logprobs"},
       {kText, R"("prompt":null)", "prompt"},
       {kText, R"("prompt":[])", "prompt"},
-      {kText, R"("prompt":["PIN","PIN"])", "prompt"},
+      {kText, R"("prompt":["PIN",{}])", "prompt"},
+      {kText, R"("prompt":["PIN","PIN"],"n":513)", "prompt"},
+      {kText, R"("n":"1")", "n"},
+      {kText, R"("n":1000,"logprobs":5)", "logprobs"},
+      {kText, R"("logit_bias":{"PIN":1})", "logit_bias"},
+      {kText, R"("logit_bias":{"263":1})", "logit_bias"},
+      {kText, R"("presence_penalty":3)", "presence_penalty"},
+      {kChat, R"("echo":true)", "echo"},
+      {kChat, R"("tool_choice":"required")", "tool_choice"},
+      {kChat, R"("tools":[{"type":"PIN"}])", "tools[0].type"},
       {kText, R"("prompt":[1,263])", "prompt"},
       {kText, R"("prompt":[4294967297])", "prompt"},
       {kText, R"("prompt":[-1])", "prompt"},
@@ -209,12 +217,13 @@ TEST_F(Requests, OverTheContextAreRefusedWithBothCountsBeforeAnyEvent) {
 }
 
 TEST_F(Requests, ThatCannotFitAreNotTokenized) {
-  const std::string text = '"' + std::string(100'000, 'q') + '"';
+  const std::string text = '"' + std::string(300'000, 'q') + '"';
   const Json many = std::vector<Json>(300, {{"role", "user"}, {"content", ""}});
-  for (const Call& call : {Ask(kText, R"("prompt":)" + text),
-                           Ask(kChat, R"("messages":[{"role":"user","content":)" + text + "}]"),
-                           Ask(kChat, R"("chat_template_kwargs":{"mood":)" + text + "}"),
-                           Ask(kChat, R"("messages":)" + many.dump())}) {
+  for (const Call& call :
+       {Ask(kText, R"("prompt":)" + text),
+        Ask(kChat, R"("messages":[{"role":"user","content":)" + text + "}]"),
+        Ask(kChat, R"("chat_template_kwargs":{"mood":)" + text.substr(0, 9999) + "\"}"),
+        Ask(kChat, R"("messages":)" + many.dump())}) {
     EXPECT_EQ(Refused(call)["code"], "context_length_exceeded");
   }
   EXPECT_EQ(model.tokenizer.encoded_bytes, 0);
@@ -234,6 +243,12 @@ TEST_F(Requests, TokenizeAndDetokenize) {
   EXPECT_EQ(Accepted(Ask("/tokenize", R"("prompt":"","add_special_tokens":false)"))["count"], 0);
   EXPECT_EQ(Accepted(Prepare("/detokenize", R"({"tokens":[256,259,34,195,169,195]})"))["prompt"],
             "<s>go \"é\uFFFD");
+  EXPECT_EQ(Accepted(Prepare("/detokenize", R"({"tokens":[97]})"))["content"], "a");
+  EXPECT_EQ(Accepted(Prepare("/tokenize", R"({"content":"a<s>"})"))["tokens"], Json({97, 256}));
+  EXPECT_EQ(
+      Accepted(Prepare("/tokenize",
+                       R"({"content":"<s>","add_special":true,"parse_special":false})"))["count"],
+      4);
   EXPECT_EQ(Accepted(Prepare("/detokenize", R"({"tokens":[]})"))["prompt"], "");
 
   const Json too_long = {{"prompt", std::string(kMaxTokenizeBytes + 1, 'q')}};

@@ -30,13 +30,15 @@ class ServerTest : public testing::Test {
                       {"bolt", {HashKey("b")}, Share::kNone, "bolt"}};
     options.port = 0;
     options.admin_port = 0;
+    options.drain_seconds = 0;
   }
   void SetUp() override { Start(); }
   void TearDown() override { Stop(); }
 
   void Start() {
     server = *Server::Bind(options, config);
-    thread_ = std::thread([this] { EXPECT_TRUE(server->Run(config, model.served).ok()); });
+    server->Start(config, model.served);
+    thread_ = std::thread([this] { EXPECT_TRUE(server->Wait().ok()); });
   }
   void Stop() {
     if (!thread_.joinable()) return;

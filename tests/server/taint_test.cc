@@ -32,7 +32,9 @@ class Posted final : public HttpRequest {
   std::string Header(const std::string& /*name*/) const override { return ""; }
   ApiResult<SecretText> ReadBody() override { return Classify(body_); }
   bool ClientIsGone() const override { return false; }
-  void Note(std::string_view words) override { EXPECT_FALSE(IsTainted(words)); }
+  void NoteJson(std::string_view /*key*/, std::string_view value) override {
+    EXPECT_FALSE(IsTainted(value));
+  }
 
  private:
   std::string_view body_;
@@ -65,7 +67,8 @@ class ServerTaint : public testing::Test {
     const unsigned leaks = CountLeaks([&] {
       Posted request(body);
       const HttpResponse response =
-          *Complete(request, api, {{}, {}, Share::kDetected}, served, metrics);
+          *Complete(request, api, std::make_shared<Caller>(TenantId(), PartyId(), Share::kDetected),
+                    served, metrics);
       sent = response.body;
       if (response.stream) {
         response.stream([&](std::string_view bytes) { return !sent.append(bytes).empty(); });
@@ -83,13 +86,13 @@ TEST_F(ServerTaint, ReadingARequest) {
   for (const auto& [api, body] : kBodies) {
     CompletionRequest asked;
     EXPECT_EQ(CountLeaks([&] { asked = Read(api, body); }), 0) << body;
-    EXPECT_TRUE(IsTainted(asked.request.prompt));
-    EXPECT_TRUE(IsTainted(asked.request.cache_salt));
+    EXPECT_TRUE(IsTainted(asked.prompts[0].prompt));
+    EXPECT_TRUE(IsTainted(asked.prompts[0].cache_salt));
     EXPECT_TRUE(IsTainted(asked.reply.stops.at(0)));
   }
 
   // Control: an ordinary range check.
-  const std::vector<Token> ids = Read(Api::kText, kIdsBody).request.prompt;
+  const std::vector<Token> ids = Read(Api::kText, kIdsBody).prompts[0].prompt;
   const auto is_known = [](Token id) { return id.raw() < kVocabularySize; };
   EXPECT_GT(CountLeaks([&] { EXPECT_TRUE(std::ranges::all_of(ids, is_known)); }), 0);
 }
@@ -98,9 +101,9 @@ TEST_F(ServerTaint, WritingFramesAndBodies) {
   ForEachCpuClass([&] {
     for (const auto& [api, body] : kBodies) {
       const CompletionRequest asked = Read(api, body);
-      const auto generation = model.engine.Submit(asked.request);
+      const auto generation = model.engine.Submit(asked.prompts[0]);
       ReplyText text(model.tokenizer, asked.reply);
-      ReplyWriter writer(model.tokenizer, asked.reply, asked.request.prompt);
+      ReplyWriter writer(model.tokenizer, asked.reply, asked.prompts[0].prompt);
       for (int i = 0; i < 3; ++i) {
         const Step step = *generation->Next({});
         ReplyPiece piece;
@@ -111,10 +114,10 @@ TEST_F(ServerTaint, WritingFramesAndBodies) {
                     writer.Add(step, piece);
                   }),
                   0);
-        EXPECT_TRUE(IsTainted(piece.text.bytes) && IsTainted(frame));
+        EXPECT_TRUE(IsTainted(piece.content.bytes) && IsTainted(frame));
       }
       SecretText whole;
-      EXPECT_EQ(CountLeaks([&] { whole = writer.Whole(FinishReason::kLength, {}); }), 0);
+      EXPECT_EQ(CountLeaks([&] { whole = writer.Whole(FinishReason::kLength); }), 0);
       EXPECT_TRUE(IsTainted(whole));
     }
   });
@@ -126,6 +129,21 @@ TEST_F(ServerTaint, AWholeCompletion) {
   const LeakyDetokenizer leaky;
   const ServedModel control{{"tiny"}, model.engine, leaky, model.tokenizer, nullptr, {}};
   EXPECT_GT(LeaksOfCompleting(Api::kText, R"({"prompt": [1], "max_tokens": 1})", control), 0);
+}
+
+TEST_F(ServerTaint, ReasoningToolCallsAndEcho) {
+  model.chat_template = *ChatTemplate::Parse("{{ tools | tojson }}<think><tool_call>");
+  const std::string_view reply =
+      R"(<think>PIN</think> So <tool_call>{"name":"f","arguments":{"a":4821}}</tool_call>)";
+  model.engine.state()->script.assign(reply.begin(), reply.end());
+  model.engine.state()->script.push_back(kEnd);
+  const char* body =
+      R"({"messages": [{"role": "user", "content": ""}], "tools": [{"function": {"name": "f"}}]})";
+  EXPECT_EQ(LeaksOfCompleting(Api::kChat, body, model.served), 0);
+  body = R"({"prompt": ["PIN", "4821"], "echo": true, "logprobs": 1, "n": 2, "max_tokens": 1})";
+  EXPECT_EQ(LeaksOfCompleting(Api::kText, body, model.served), 0);
+  EXPECT_TRUE(
+      IsTainted(FindToolCalls(Classify(R"({"name":"f","arguments":{"a":4821}})")).at(0).arguments));
 }
 
 TEST_F(ServerTaint, TokenizingAndPublishing) {

@@ -134,6 +134,23 @@ Floats Pick(const Row& logits, const Best& best, const SampleJob& job) {
   return Draw(weights, job.draw.raw());
 }
 
+Floats Choice(const Row& logits, const Best& best, const SampleJob& job) {
+  if (job.given) return hn::ConvertTo(kF, hn::Set(kI, static_cast<int32_t>(job.given->raw())));
+  if (job.offsets.empty()) return Pick(logits, best, job);
+  Row steered(logits.size());
+  Row divisors(logits.size(), 1);
+  std::copy_n(ct::Raw(job.offsets.data()), job.offsets.size(), steered.begin());
+  std::copy_n(ct::Raw(job.divisors.data()), job.divisors.size(), divisors.begin());
+  for (size_t i = 0; i < logits.size(); i += kLanes) {
+    const Floats logit = hn::LoadU(kF, &logits[i]);
+    const Floats divisor = hn::LoadU(kF, &divisors[i]);
+    const Floats scaled =
+        Choose(hn::Gt(logit, hn::Zero(kF)), hn::Div(logit, divisor), hn::Mul(logit, divisor));
+    hn::StoreU(hn::Add(scaled, hn::LoadU(kF, &steered[i])), kF, &steered[i]);
+  }
+  return Pick(steered, FindBest(steered), job);
+}
+
 HWY_INLINE Token TokenOf(Floats id) {
   return static_cast<uint32_t>(hn::GetLane(RoundedProduct(id, hn::Set(kF, 1.0F))));
 }
@@ -144,7 +161,7 @@ Sampled SampleRow(const float* values, size_t vocabulary_size, const SampleJob& 
   Row logits(RoundUp(vocabulary_size, 2 * kLanes), kNever);
   std::copy_n(values, vocabulary_size, logits.begin());
   const Best best = FindBest(logits);
-  const Floats id = Pick(logits, best, job);
+  const Floats id = Choice(logits, best, job);
   Sampled sampled{{TokenOf(id), 0.0F}, {}};
   if (!job.top_logprobs) return sampled;
 

@@ -1,0 +1,1 @@
+sordino_library(grammar sordino_engine sordino_tokenizer xgrammar)

@@ -1,0 +1,24 @@
+// Whose request this is, and what it may do.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+
+#include "cache/tenant.h"
+#include "server/config.h"
+
+namespace sordino {
+
+struct Caller {
+  TenantId tenant;
+  PartyId party;
+  Share share;
+  Policy policy = {};
+  uint64_t queue = 0;
+  bool may_use_grammars = false;
+  // Told of each token that counts against the quota.
+  std::function<void(size_t tokens)> charge = [](size_t) {};
+  std::function<bool()> is_revoked = [] { return false; };
+};
+
+}  // namespace sordino
