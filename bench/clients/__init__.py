@@ -1,0 +1,1 @@
+"""Checks Sordino with real clients. `make clients` runs it."""
