@@ -4,6 +4,7 @@
 #include <csignal>
 #include <cstdlib>
 #include <thread>
+#include <utility>
 
 #include "cli/reloader.h"
 
@@ -54,15 +55,18 @@ Status RunServe(const ServeOptions& options) {
   }
   SORDINO_ASSIGN(const std::vector<PublishedFile> files, ReadPublishedFiles(options.publish));
 
-  // The first SIGINT or SIGTERM drains a server that is running. Any other ends the process.
+  // SIGINT and SIGTERM drain a server that is running, and end one that is loading. A second SIGINT
+  // ends any. A second SIGTERM does not, since supervisors often send one to the group as well.
   std::atomic<bool> is_running = false;
+  bool is_draining = false;
   std::atomic<bool> wants_reload = false;
   const Signals signals;
   SORDINO_ASSIGN(const std::unique_ptr<Server> server, Server::Bind(options.server, config));
   const std::jthread watcher = signals.Watch([&](int signal) {
     if (signal == SIGHUP) wants_reload = true;
     if (signal == SIGHUP) return;
-    if (!is_running.exchange(false)) std::_Exit(128 + signal);
+    if (!is_running || (std::exchange(is_draining, true) && signal == SIGINT))
+      std::_Exit(128 + signal);
     server->Stop();
   });
 

@@ -53,9 +53,10 @@ class Engine {
   // In order of id.
   virtual std::vector<DocumentStatus> Documents() const = 0;
 
-  // Removes the tenant's prefixes, documents and sightings. Its running requests leave no more.
+  // Removes the tenant's prefixes and sightings. Its running requests leave no more.
   virtual void Forget(TenantId tenant) = 0;
-  // Each room shrinks or grows to suit. An id is never used again once its room is closed.
+  virtual void WithdrawAllOf(TenantId tenant) = 0;
+  // Each room shrinks or grows to suit. A closed one loses its documents, and its id is not reused.
   virtual TenantId OpenRoom() = 0;
   virtual void CloseRoom(TenantId tenant) = 0;
   // As EngineOptions'.

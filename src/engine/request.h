@@ -49,8 +49,8 @@ struct Request {
   bool is_partial = false;
   // Tells apart tenants that have no room of their own. Each queue gets a fair share of the engine.
   uint64_t queue = 0;
-  std::optional<std::chrono::seconds> max_age = {};  // Of what it leaves in the cache.
-  std::map<uint32_t, float> biases = {};             // By token id.
+  std::optional<std::chrono::seconds> max_age = {};              // Of what it leaves in the cache.
+  std::shared_ptr<const std::map<uint32_t, float>> biases = {};  // By token id. May be null.
   std::shared_ptr<Constraint> constraint = {};
   // The first step also scores the prompt. It needs `top_logprobs`, and CacheMode::kOff.
   bool scores_prompt = false;

@@ -118,6 +118,11 @@ class ThreadedEngine final : public Engine {
     ForgetLocked(tenant);
   }
 
+  void WithdrawAllOf(TenantId tenant) override {
+    const Lock lock(mutex_);
+    library_.WithdrawAllOf(tenant);
+  }
+
   TenantId OpenRoom() override {
     const Lock lock(mutex_);
     segments_.AddTenant();
@@ -130,6 +135,7 @@ class ThreadedEngine final : public Engine {
   void CloseRoom(TenantId tenant) override {
     const Lock lock(mutex_);
     ForgetLocked(tenant);
+    library_.WithdrawAllOf(tenant);
     prefixes_.Close(tenant);
   }
 
@@ -164,7 +170,6 @@ class ThreadedEngine final : public Engine {
       sequence.request.cache_mode = CacheMode::kOff;
       if (sequence.extension) sequence.extension->cache_mode = CacheMode::kOff;
     }
-    library_.WithdrawAllOf(tenant);
     segments_.Forget(tenant);
     prefixes_.Forget(tenant);
   }

@@ -28,7 +28,7 @@ void Count(std::span<const Token, kTokens> tokens, std::span<Secret<uint32_t>> c
 bool Steering::IsNeeded(const Request& request) {
   const Sampling& sampling = request.sampling;
   return sampling.presence_penalty != 0 || sampling.frequency_penalty != 0 ||
-         sampling.repetition_penalty != 1 || !request.biases.empty() || request.constraint;
+         sampling.repetition_penalty != 1 || request.biases || request.constraint;
 }
 
 Steering::Steering(const Request& request, std::span<const Token> prompt, size_t vocabulary_size)
@@ -39,7 +39,9 @@ Steering::Steering(const Request& request, std::span<const Token> prompt, size_t
       counts_(vocabulary_size),
       offsets_(vocabulary_size),
       divisors_(vocabulary_size) {
-  for (const auto& [id, bias] : request.biases) biases_.at(id) = bias;
+  if (request.biases) {
+    for (const auto& [id, bias] : *request.biases) biases_.at(id) = bias;
+  }
   if (sampling_.repetition_penalty == 1) return;
   for (; prompt.size() >= 8; prompt = prompt.subspan(8)) Count(prompt.first<8>(), in_prompt_);
   for (; !prompt.empty(); prompt = prompt.subspan(1)) Count(prompt.first<1>(), in_prompt_);

@@ -10,7 +10,7 @@
 namespace sordino::oram {
 
 size_t SqrtOram::EpochOf(size_t blocks) {
-  return RoundUp(static_cast<size_t>(4 * std::sqrt(blocks)), 8);
+  return RoundUp(static_cast<size_t>(3 * std::sqrt(blocks)), 8);
 }
 
 SqrtOram::SqrtOram(const BlockTable& table)

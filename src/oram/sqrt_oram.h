@@ -14,7 +14,7 @@ namespace sordino::oram {
 // are distinct and random, whatever is asked for. For one thread at a time.
 class SqrtOram {
  public:
-  // Four times the root, since the stash is scanned in vectors and a reshuffle is dear.
+  // Three times the root, since the stash is scanned in vectors and a reshuffle is dear.
   static size_t EpochOf(size_t blocks);
 
   // It starts spent. The table must outlive it.

@@ -10,6 +10,17 @@ HWY_BEFORE_NAMESPACE();
 namespace sordino::oram::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
 
+// Zero unless some entry has this index.
+Word CountEqual(const Word* indices, size_t entries, Word index) {
+  constexpr hn::ScalableTag<uint64_t> kTag;
+  auto found = hn::Zero(kTag);
+  for (size_t i = 0; i < entries; i += hn::MaxLanes(kTag)) {
+    const auto equal = hn::Eq(hn::LoadU(kTag, ct::Raw(indices + i)), hn::Set(kTag, index.raw()));
+    found = hn::Or(found, hn::VecFromMask(kTag, equal));
+  }
+  return hn::ReduceSum(kTag, found);
+}
+
 // The sums of two planes over the entries that have this index.
 std::array<Word, 2> SumWhere(const Word* indices, size_t entries, Word index, const Word* first,
                              const Word* second) {
@@ -33,6 +44,7 @@ HWY_AFTER_NAMESPACE();
 namespace sordino::oram {
 namespace {
 
+HWY_EXPORT(CountEqual);
 HWY_EXPORT(SumWhere);
 
 // Zero marks an entry that is never found.
@@ -49,10 +61,10 @@ void Stash::Clear() {
 }
 
 ct::Mask Stash::Add(Index index) {
-  const Word* tags = indices_.data();
-  const Word found = HWY_DYNAMIC_DISPATCH(SumWhere)(tags, size_, TagOf(index), tags, tags)[0];
-  indices_[size_++] = TagOf(index) ^ found;
-  return ~ct::Equal(found, 0);
+  const ct::Mask is_new =
+      ct::Equal(HWY_DYNAMIC_DISPATCH(CountEqual)(indices_.data(), size_, TagOf(index)), 0);
+  indices_[size_++] = TagOf(index) & is_new.Bits<uint64_t>();
+  return ~is_new;
 }
 
 void Stash::Find(Index index, std::span<Word> block) const {

@@ -73,9 +73,9 @@ class Documents {
       return ApiError{400, R"(give either "public": true or "tenant": NAME)", "invalid_value"};
     }
     if (is_public) return std::nullopt;
-    for (const auto& [tenant, id] : tenants_.Audiences()) {
+    for (const auto& [tenant, audience] : tenants_.Audiences()) {
       if (!IsWord(*name, tenant)) continue;
-      if (id) return id;
+      if (audience.second != Share::kNone) return audience.first;
       return BadField("tenant", R"(has share = "none", and so would never reuse the document)");
     }
     return BadField("tenant", "is not the name of a tenant, or is a gateway's");
@@ -84,8 +84,8 @@ class Documents {
   std::string Json(const DocumentStatus& status) const {
     const DocumentInfo& info = status.info;
     std::string tenant = "null";
-    for (const auto& [name, id] : tenants_.Audiences()) {
-      if (id && id == info.audience) tenant = QuoteJson(name);
+    for (const auto& [name, audience] : tenants_.Audiences()) {
+      if (audience.first == info.audience) tenant = QuoteJson(name);
     }
     return fmt::format(R"({{"id":{},"public":{},"tenant":{},"digest":{},"bytes":{},"tokens":{},)"
                        R"("state":"{}","error":{}}})",
@@ -138,7 +138,8 @@ HttpHandler AdminRoutes(Service& service) {
       return ErrorResponse(
           {403, "the admin port takes a loopback Host, and no other site's Origin", "forbidden"});
     }
-    const ApiStatus key = service.tenants.AuthenticateAdmin(request);
+    const ApiStatus key =
+        request.path() == "/health" ? kAccepted : service.tenants.AuthenticateAdmin(request);
     return key.ok() ? Dispatch(routes, request) : ErrorResponse(key.error());
   };
 }

@@ -19,6 +19,8 @@ struct Caller {
   // Told of each token that counts against the quota.
   std::function<void(size_t tokens)> charge = [](size_t) {};
   std::function<bool()> is_revoked = [] { return false; };
+  // Whether its tenant was deleted since. It must then leave nothing more in the cache.
+  std::function<bool()> is_forgotten = [] { return false; };
 };
 
 }  // namespace sordino

@@ -73,6 +73,7 @@ class Completion {
       const Request& given = asked_.prompts[started_ / options_.choices];
       const size_t copy = started_ % options_.choices;
       Request request = given;
+      if (caller_->is_forgotten()) request.cache_mode = CacheMode::kOff;
       if (request.sampling.seed) *request.sampling.seed += copy;
       if (asked_.make_constraint) request.constraint = asked_.make_constraint();
       if (copy == 0) caller_->charge(request.prompt.size());

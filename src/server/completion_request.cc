@@ -14,6 +14,12 @@
 namespace sordino {
 namespace {
 
+// In bytes of prose.
+size_t SizeOf(const json::Value& prompt) {
+  if (const auto* ids = prompt.As<json::Tokens>()) return 4 * ids->size();
+  return prompt.As<SecretText>() ? prompt.As<SecretText>()->size() : SIZE_MAX;
+}
+
 class RequestReader {
  public:
   RequestReader(const Fields& body, Api api, const Caller& caller, const ServedModel& model)
@@ -64,6 +70,13 @@ class RequestReader {
                       fmt::format("and 'n' must not come to over {} choices", kMaxChoices));
     }
     SORDINO_ASSIGN(const bool adds_tokens, body_.Bool("add_special_tokens", true));
+    if (prompts.size() > 1) {
+      // The likeliest to be refused goes first, so that a refusal comes soon.
+      SORDINO_ASSIGN(
+          const Prompt longest,
+          ReadRawPrompt(*std::ranges::max_element(prompts, {}, SizeOf), adds_tokens, Terms(false)));
+      if (!Fits(longest.tokens.size())) return Overflow(is_cut_short_, longest.tokens.size());
+    }
     for (const json::Value& value : prompts) {
       SORDINO_ASSIGN(Prompt prompt, ReadRawPrompt(value, adds_tokens, Terms(prompts.size() == 1)));
       SORDINO_TRY(Add(std::move(prompt)));

@@ -19,7 +19,7 @@ struct Connections::Connection {
   std::jthread thread = {};
 };
 
-thread_local Connections::Connection* Connections::current_ = nullptr;
+thread_local Connections::Connection* Connections::current = nullptr;
 
 Connections::Connections(size_t most, std::chrono::milliseconds patience)
     : most_(most),
@@ -40,7 +40,7 @@ bool Connections::Add(int socket, std::function<void()> serve) {
   if (duplicate < 0) return false;
   Connection& connection = all_.emplace_back(*this, duplicate, Clock::now() + patience_);
   const auto run = [this, &connection, serve = std::move(serve)] {
-    current_ = &connection;
+    current = &connection;
     serve();
     const std::lock_guard ending(mutex_);
     Close(connection);
@@ -59,10 +59,10 @@ bool Connections::Add(int socket, std::function<void()> serve) {
 }
 
 void Connections::SetWaiting(bool is_waiting) {
-  Connections& self = current_->owner;
+  Connections& self = current->owner;
   const std::lock_guard lock(self.mutex_);
-  const bool has_deadline = is_waiting && !current_->is_closed;
-  current_->deadline = has_deadline ? Clock::now() + self.patience_ : Clock::time_point::max();
+  const bool has_deadline = is_waiting && !current->is_closed;
+  current->deadline = has_deadline ? Clock::now() + self.patience_ : Clock::time_point::max();
 }
 
 void Connections::Close(Connection& connection) {

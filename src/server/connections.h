@@ -34,7 +34,7 @@ class Connections {
   void Close(Connection& connection);
   void Watch(const std::stop_token& stop);
 
-  static thread_local Connection* current_;
+  static thread_local Connection* current;
 
   const size_t most_;
   const std::chrono::milliseconds patience_;

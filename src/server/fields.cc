@@ -124,8 +124,8 @@ ApiResult<Fields> Fields::Object(std::string_view name) const {
 }
 
 ApiResult<const json::Array*> Fields::List(std::string_view name, size_t most) const {
-  static const json::Array kEmpty;
-  const json::Array* list = Find(name) ? Find(name)->As<json::Array>() : &kEmpty;
+  static const json::Array empty;
+  const json::Array* list = Find(name) ? Find(name)->As<json::Array>() : &empty;
   if (list && list->size() <= most) return list;
   return BadField(Path(name), fmt::format("must be an array of up to {} objects", most));
 }

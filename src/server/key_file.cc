@@ -47,7 +47,8 @@ Status Edit(const fs::path& path, bool may_create, const Change& change) {
 
   // A key that is reported as revoked must be gone, however the file is laid out.
   const Result<Config> edited = ParseConfig(text, path.string());
-  if (!edited.ok() || *edited != expected) {
+  if (!edited.ok()) return Fail("cannot edit the file: {}", edited.error().message);
+  if (*edited != expected) {
     return Fail("cannot edit {} without changing more than was asked", path.string());
   }
   return is_new ? CreatePrivateFile(path, text) : WriteFileAtomically(path, text);

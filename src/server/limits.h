@@ -10,6 +10,7 @@ constexpr size_t kMaxChoices = 1024;      // Prompts times `n`.
 constexpr size_t kMaxLogprobs = 500'000;  // Of a batch that is not streamed.
 constexpr size_t kMaxTools = 1024;
 constexpr size_t kMaxSchemaBytes = size_t{64} << 10;
+constexpr size_t kMaxSaltBytes = size_t{16} << 10;
 constexpr size_t kMaxCustomerBytes = 256;
 constexpr size_t kMaxStops = 16;
 constexpr size_t kMaxStopBytes = 256;

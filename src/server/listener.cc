@@ -202,7 +202,7 @@ class HttplibListener final : public Listener {
     SORDINO_TRY(certificate);
 
     server_->new_task_queue = [options] { return new ConnectionQueue(options); };
-    server_->set_keep_alive_timeout(kKeepAliveSeconds).set_keep_alive_max_count(SIZE_MAX);
+    server_->set_keep_alive_timeout(kKeepAliveSeconds).set_keep_alive_max_count(100'000);
     server_->set_tcp_nodelay(true);
     server_->set_read_timeout(kSocketTimeoutSeconds);
     server_->set_write_timeout(kSocketTimeoutSeconds);

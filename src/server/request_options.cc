@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "server/limits.h"
 #include "server/padded_json.h"
 
 namespace sordino {
@@ -69,11 +70,12 @@ ApiResult<SecretText> ReadSalt(const Fields& body, bool by_user) {
   SecretText salt;
   SORDINO_ASSIGN(const SecretText* given, body.Text("cache_salt"));
   if (given) salt = *given;
-  if (!by_user) return salt;
-  SORDINO_ASSIGN(const SecretText* user, body.Text("user"));
+  SORDINO_ASSIGN(const SecretText* user, by_user ? body.Text("user") : nullptr);
   // No string has this byte.
   if (user) salt << "\xFF" << *user;
-  return salt;
+  if (salt.size() <= kMaxSaltBytes) return salt;
+  return BadField("cache_salt", fmt::format("with any 'user' that salts must not be over {} bytes",
+                                            kMaxSaltBytes));
 }
 
 }  // namespace
@@ -83,7 +85,8 @@ ApiResult<Request> ReadRequestOptions(const Fields& body, Api api, const Caller&
   const Policy& policy = caller.policy;
   Request request{.tenant = caller.tenant, .party = caller.party, .queue = caller.queue};
   SORDINO_ASSIGN(request.sampling, ReadSampling(body, model.default_sampling));
-  SORDINO_ASSIGN(request.biases, ReadBiases(body, model.engine.vocabulary_size()));
+  SORDINO_ASSIGN(auto biases, ReadBiases(body, model.engine.vocabulary_size()));
+  if (!biases.empty()) request.biases = std::make_shared<decltype(biases)>(std::move(biases));
   SORDINO_ASSIGN(request.top_logprobs, ReadTopLogprobs(body, api));
   SORDINO_ASSIGN(request.ignore_eos, body.Bool("ignore_eos", false));
   SORDINO_ASSIGN(request.cache_salt, ReadSalt(body, policy.salt_by_user));

@@ -35,6 +35,12 @@ ApiResult<std::string> RequiredHeader(const HttpRequest& request, const std::str
       "missing_header"};
 }
 
+Customer TermsOf(const TenantConfig& tenant, const std::string& customer) {
+  if (tenant.gateway && tenant.gateway->customers.contains(customer))
+    return tenant.gateway->customers.at(customer);
+  return {tenant.share, tenant.policy};
+}
+
 // No name has a line break, so one gateway's parties are never another key's.
 PartyId PartyOf(const std::string& party, const std::string& customer) {
   PartyId id{};
@@ -46,6 +52,7 @@ PartyId PartyOf(const std::string& party, const std::string& customer) {
 
 struct Tenants::Account {
   uint64_t queue;
+  std::string name;
   Policy policy = {};
   Quota quota = {};
   Clock::time_point last_seen = {};
@@ -67,6 +74,7 @@ struct Tenants::Ticket : Caller {
   std::string key;
   std::list<Ticket*>::iterator place = {};
   std::atomic<bool> has_lost_key = false;
+  std::atomic<bool> has_lost_cache = false;
 };
 
 Tenants::Tenants(const Config& config, Engine& engine)
@@ -99,6 +107,14 @@ void Tenants::Update(const Config& config) {
     std::shared_ptr<Estate>& estate = estates_[tenant.name];
     if (!estate) estate = std::make_shared<Estate>(tenant.gateway.has_value());
     resize(*estate, tenant.rooms());
+    for (const Room& room : estate->rooms) {
+      if (!room.holder) continue;
+      // What it has cached was given a longer life.
+      const Policy policy = TermsOf(tenant, room.holder->name).policy;
+      const size_t old_age = std::exchange(room.holder->policy, policy).max_age_seconds;
+      if (policy.max_age_seconds != 0 && (old_age == 0 || policy.max_age_seconds < old_age))
+        Empty(room);
+    }
   }
   for (Ticket* ticket : tickets_) {
     const std::optional<TenantId> index = keyring_.Authenticate(ticket->key);
@@ -131,31 +147,32 @@ ApiStatus Tenants::AuthenticateAdmin(const HttpRequest& request) const {
   return WrongKey(key);
 }
 
-ApiStatus Tenants::CheckLoad(const Estate& estate) const {
-  // The last quarter is for tenants that have little running, so that no flood can shut them out.
+ApiStatus Tenants::CheckLoad(const Estate& estate, const Account& account) const {
+  // The last quarter is for tenants that have little running, and the last eighth for such keys. So
+  // no flood can shut them out.
   const size_t most = config_.max_requests;
-  const bool is_heavy = estates_.size() > 1 && estate.running > most / 16;
-  if (tickets_.size() < (is_heavy ? most - most / 4 : most)) return kAccepted;
+  const bool has_other_keys = estates_.size() > 1;
+  size_t kept = has_other_keys && estate.running > most / 16 ? most / 8 : 0;
+  if ((has_other_keys || estate.is_gateway) && account.quota.running() > most / 16) kept = most / 4;
+  if (tickets_.size() + kept < most) return kAccepted;
   return ApiError{503, "the server is overloaded", "overloaded", {}, 1};
 }
 
 ApiResult<std::shared_ptr<const Caller>> Tenants::Admit(HttpRequest& request) {
   const std::lock_guard lock(mutex_);
   SORDINO_ASSIGN(const TenantConfig* tenant, OwnerOf(request));
-  static const Gateway kNoGateway;
-  const Gateway& gateway = tenant->gateway ? *tenant->gateway : kNoGateway;
+  static const Gateway no_gateway;
+  const Gateway& gateway = tenant->gateway ? *tenant->gateway : no_gateway;
   SORDINO_ASSIGN(const std::string name, RequiredHeader(request, gateway.tenant_header));
   SORDINO_ASSIGN(const std::string party, RequiredHeader(request, gateway.party_header));
   const std::shared_ptr<Estate>& estate = estates_.at(tenant->name);
-  SORDINO_TRY(CheckLoad(*estate));
 
   Prune(*estate);
   std::shared_ptr<Account>& account = estate->accounts[name];
-  if (!account) account = std::make_shared<Account>(++queues_);
-  const auto own = gateway.customers.find(name);
-  Customer terms =
-      own == gateway.customers.end() ? Customer{tenant->share, tenant->policy} : own->second;
+  if (!account) account = std::make_shared<Account>(++queues_, name);
+  Customer terms = TermsOf(*tenant, name);
   account->policy = terms.policy;
+  SORDINO_TRY(CheckLoad(*estate, *account));
   SORDINO_TRY(account->quota.Enter(terms.policy, Clock::now()));
   const std::optional<TenantId> room =
       Lease(*estate, account, std::chrono::seconds(gateway.lease_seconds));
@@ -167,9 +184,9 @@ ApiResult<std::shared_ptr<const Caller>> Tenants::Admit(HttpRequest& request) {
                       terms.policy,
                       account->queue,
                       config_.allow_grammars};
-  const std::shared_ptr<Ticket> ticket(
-      new Ticket{caller, *this, estate, account, BearerKey(request)});
+  std::shared_ptr<Ticket> ticket(new Ticket{caller, *this, estate, account, BearerKey(request)});
   ticket->is_revoked = [self = ticket.get()] { return self->has_lost_key.load(); };
+  ticket->is_forgotten = [self = ticket.get()] { return self->has_lost_cache.load(); };
   ticket->charge = [self = ticket.get()](size_t tokens) {
     const std::lock_guard charging(self->owner.mutex_);
     self->account->quota.Charge(tokens);
@@ -190,9 +207,16 @@ std::optional<TenantId> Tenants::Lease(Estate& estate, const std::shared_ptr<Acc
   };
   Room& room = *std::ranges::min_element(estate.rooms, {}, free_from);
   if (free_from(room) > Clock::now()) return std::nullopt;
-  if (room.holder) engine_.Forget(room.id);
+  if (room.holder) Empty(room);
   room.holder = account;
   return room.id;
+}
+
+void Tenants::Empty(const Room& room) {
+  for (Ticket* ticket : tickets_) {
+    if (ticket->account == room.holder) ticket->has_lost_cache = true;
+  }
+  engine_.Forget(room.id);
 }
 
 void Tenants::Prune(Estate& estate) {
@@ -219,8 +243,8 @@ bool Tenants::Forget(const std::string& name) {
     for (Room& room : estate->rooms) {
       if (is_customer && (account == estate->accounts.end() || room.holder != account->second))
         continue;
-      engine_.Forget(room.id);
-      // A request that is still being read would use the room, so only an idle one is freed.
+      Empty(room);
+      engine_.WithdrawAllOf(room.id);
       if (room.holder && room.holder->quota.running() == 0) room.holder.reset();
     }
     return true;
@@ -228,13 +252,13 @@ bool Tenants::Forget(const std::string& name) {
   return false;
 }
 
-std::map<std::string, std::optional<TenantId>> Tenants::Audiences() const {
+std::map<std::string, std::pair<TenantId, Share>> Tenants::Audiences() const {
   const std::lock_guard lock(mutex_);
-  std::map<std::string, std::optional<TenantId>> audiences;
+  std::map<std::string, std::pair<TenantId, Share>> audiences;
   for (const TenantConfig& tenant : keyring_.tenants()) {
     if (tenant.gateway) continue;
     const TenantId room = estates_.at(tenant.name)->rooms[0].id;
-    audiences[tenant.name] = tenant.share == Share::kNone ? std::nullopt : std::optional(room);
+    audiences[tenant.name] = {room, tenant.share};
   }
   return audiences;
 }

@@ -40,8 +40,8 @@ class Tenants {
   // there can be no tenant of this name.
   bool Forget(const std::string& name);
 
-  // The tenants that a document can be published to, by name. Those with share = "none" have no id.
-  std::map<std::string, std::optional<TenantId>> Audiences() const;
+  // The tenants that have a room for good, by name.
+  std::map<std::string, std::pair<TenantId, Share>> Audiences() const;
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -61,7 +61,8 @@ class Tenants {
   };
 
   ApiResult<const TenantConfig*> OwnerOf(HttpRequest& request) const;
-  ApiStatus CheckLoad(const Estate& estate) const;
+  ApiStatus CheckLoad(const Estate& estate, const Account& account) const;
+  void Empty(const Room& room);
   std::optional<TenantId> Lease(Estate& estate, const std::shared_ptr<Account>& account,
                                 Clock::duration idle);
   static void Prune(Estate& estate);

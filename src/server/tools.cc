@@ -19,7 +19,7 @@ constexpr std::array<std::string_view, 3> kFormats = {"text", "json_object", "js
 // The `function` of a tool, a choice or a call.
 ApiResult<Fields> FunctionOf(const Fields& holder) {
   SORDINO_TRY(holder.Choice("type", kFunction));
-  SORDINO_ASSIGN(const Fields function, holder.Object("function"));
+  SORDINO_ASSIGN(Fields function, holder.Object("function"));
   SORDINO_ASSIGN(const SecretText* name, function.Text("name"));
   if (!name) return function.Missing("name");
   return function;

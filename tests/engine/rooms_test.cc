@@ -13,6 +13,7 @@ TEST(Rooms, ForgettingATenantRemovesOnlyItsOwn) {
   const auto running = engine->Submit(Greedy(kAlice, prompt, 900));
   NextStep(*running);
   engine->Forget(kAlice);
+  engine->WithdrawAllOf(kAlice);
   Collect(*running);
   EXPECT_EQ(engine.Send(kAlice, prompt).cached(), 0);
   EXPECT_EQ(engine.Send(kBob, prompt).cached(), 96);

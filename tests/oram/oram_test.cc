@@ -82,11 +82,11 @@ TEST(ReplicaPool, ManyReadersOutlastItAndEachEpochIsWhole) {
   for (uint32_t seed = 0; seed < 8; ++seed) {
     readers.emplace_back([&, seed] {
       std::mt19937 random(seed);
-      for (int i = 0; i < 10; ++i) ExpectBlocks(*pool.Open(), table, 1000, random);
+      for (int i = 0; i < 10; ++i) ExpectBlocks(*pool.Open(), table, 900, random);
     });
   }
   readers.clear();
-  EXPECT_EQ(epochs, 8 * 10 * 5);
+  EXPECT_EQ(epochs, 8 * 10 * 6);
   EXPECT_EQ(pool.replicas(), 2);
 }
 

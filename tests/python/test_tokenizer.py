@@ -113,7 +113,7 @@ def test_nfc_is_right_for_every_character(saved):
     texts += [random_text(rng, rng.choice([parts, changing, PLAIN]), 9) for _ in range(5000)]
     texts += ["\U0001d160" * 200, "a" + "\u0301" * 15 + "\u0323" * 15]
     ids = sordino("tokenize", file, ({"text": text} for text in texts))
-    for text, line in zip(texts, sordino("detokenize", file, ids, backend), strict=True):
+    for text, line in zip(texts, sordino("detokenize", file, ids), strict=True):
         assert line["text"] == unicodedata.normalize("NFC", text), ascii(text[:50])
 
 

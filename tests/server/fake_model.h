@@ -61,6 +61,7 @@ class FakeEngine final : public Engine {
   bool Withdraw(const std::string& id) override { return state()->documents.erase(id) > 0; }
   std::vector<DocumentStatus> Documents() const override;
   void Forget(TenantId tenant) override { state()->forgotten.push_back(tenant); }
+  void WithdrawAllOf(TenantId /*tenant*/) override {}
   TenantId OpenRoom() override { return TenantId{state()->next_room++}; }
   void CloseRoom(TenantId tenant) override { Forget(tenant); }
   void SetSharing(SharingRules /*rules*/, std::optional<double> /*recompute*/) override {}

@@ -52,6 +52,7 @@ TEST_F(Tenancy, ConcurrencyIsFreedByAnEndOrADisconnect) {
   auto gone = std::async(Send, impatient);
   ASSERT_TRUE(RunningComesTo(1));
   Refused(Ask(kText), 429);
+  gone.wait();
   ASSERT_TRUE(RunningComesTo(0));
   Resume();
   std::this_thread::sleep_for(std::chrono::milliseconds(50));
@@ -71,6 +72,40 @@ TEST_F(Tenancy, AFloodIsShedAndLeavesRoomForOthers) {
   authorization = "Authorization: Bearer b";
   Accepted(Ask(kText, R"("max_tokens":1)"));
   Resume();
+}
+
+TEST_F(Tenancy, NorCanACustomerShutOutItsGatewaysOthers) {
+  config.max_requests = 8;
+  MakeGateway(2);
+  Reload();
+  Stall();
+  std::vector<std::future<Answer>> flood(6);
+  for (auto& answer : flood) answer = std::async(Send, From("flood"));
+  ASSERT_TRUE(RunningComesTo(6));
+  Refused(From("flood"), 503);
+  Call quiet = From("quiet");
+  quiet.body = Ask(kText, R"("max_tokens":1)").body;
+  Accepted(quiet);
+  Resume();
+}
+
+TEST_F(Tenancy, ADeletedTenantsLaterChoicesAreNotCached) {
+  Stall();
+  auto reply = std::async(Accepted, Ask(kText, R"("n":40)"));
+  ASSERT_TRUE(RunningComesTo(32));
+  Accepted({"DELETE", *server->admin_url() + "/tenants/acme"});
+  Resume();
+  reply.wait();
+  EXPECT_EQ(model.engine.state()->requests.at(39).cache_mode, CacheMode::kOff);
+}
+
+TEST_F(Tenancy, AShorterAgeEmptiesTheRoom) {
+  Accepted(Ask(kText));
+  for (const size_t age : {9, 9, 20, 5}) {
+    config.tenants[0].policy.max_age_seconds = age;
+    Reload();
+  }
+  EXPECT_EQ(model.engine.state()->forgotten.size(), 2);
 }
 
 TEST_F(Tenancy, APolicyCanOnlyBeTightened) {
@@ -150,6 +185,7 @@ TEST_F(Tenancy, TheAdminPortMayHaveAKey) {
   config.admin_keys = {{HashKey("root")}};
   Reload();
   const std::string url = *server->admin_url() + "/documents";
+  Accepted({"GET", *server->admin_url() + "/health"});
   Refused({"GET", url}, 401);
   Refused({"GET", url, "", {authorization}}, 401);
   Accepted({"GET", url, "", {"Authorization: Bearer root"}});

@@ -120,7 +120,7 @@ TEST(TableTrace, ARequestThatGivesUpStillPadsItsEpoch) {
   };
   const size_t whole = epochs_of(true);
   EXPECT_LT(whole, 1'000'000);
-  EXPECT_NEAR(epochs_of(false), whole / 3, whole / 10);
+  EXPECT_NEAR(static_cast<double>(epochs_of(false)) / static_cast<double>(whole), 1.0 / 3, 0.1);
 }
 
 }  // namespace

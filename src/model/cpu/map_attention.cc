@@ -1,6 +1,7 @@
 // Sums attention by page, in one pass over the keys and with none over the values.
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <mutex>
 #include <vector>
 
@@ -62,9 +63,7 @@ void AddToRow(std::span<const BlockSums> blocks, size_t block_pages, std::span<u
   for (const BlockSums& block : blocks) total += block.total * scale_of(block);
   for (size_t i = 0; i < blocks.size(); ++i) {
     const float factor = scale_of(blocks[i]) * kAttentionUnit / total;
-    const auto parts = [&](float sum) {
-      return static_cast<int32_t>(sum * factor + 0.5F);
-    };  // NOLINT(bugprone-incorrect-roundings): never negative.
+    const auto parts = [&](float sum) { return static_cast<int32_t>(std::rint(sum * factor)); };
     row[0] += parts(blocks[i].foreign);
     const std::span cells = row.subspan(1 + i * block_pages);
     for (size_t page = 0; page < std::min(block_pages, cells.size()); ++page) {
