@@ -38,7 +38,8 @@ Stage NameModel() {
 }
 
 Stage MasksAndUnits() {
-  // A token for each byte, and digits are masked.
+  // A token for each byte, and digits are masked. The texts have masks and borders at the same
+  // places, since those are revealed.
   const auto run = [](SecretView text) {
     Encoding encoding;
     SecretText labels;
@@ -52,7 +53,7 @@ Stage MasksAndUnits() {
   };
   return {
       {"the pin 4821 came in a letter today, at last. Please do keep it safe from all others. Bye",
-       "Go! Now x9y; a. b. c.\nd e f g kkkkkkkkkkkkkk? zzzzzzzzzzzzzzzzzzzzzzzzzzzzzzzzzzzzzzz Bye",
+       "Go! Now x9y; a. b. c. d e f g kkkkkkkkkkkkkk? zzzzzzzzzzzzzzzzzzzzzzzzzzzzzz\nzzzzzzzz Bye",
        "水 水 (7-7 水水水水水水水水水水w. 水水水水水水水水水水水水vvv end"},
       run};
 }

@@ -73,10 +73,16 @@ def test_a_private_prompt_hits_only_for_its_sender(shared):
     assert cached("alice") > 300
 
 
-def test_a_file_with_a_bom_and_crlf_is_shared_as_a_clean_one(shared):
+def test_a_file_with_a_bom_and_crlf_is_shared_as_a_clean_one(shared, tiny_model):
     tokens = shared[0].call("/tokenize", {"prompt": DOCUMENT}, shared[1]["bob"])["count"]
-    details = ask(shared, "bob", f"I am Bob.\n{DOCUMENT}\nWhy?").usage.prompt_tokens_details
-    assert tokens - 4 <= details.shared_tokens <= tokens
+    text = f"I am Bob.\n{DOCUMENT}\nWhy?"
+    details = ask(shared, "bob", text).usage.prompt_tokens_details
+    with Server(tiny_model("llama")) as server:
+        server.publish("guide", DOCUMENT)
+        clean = ask((server, {"bob": "none"}), "bob", text).usage.prompt_tokens_details
+    assert details.shared_tokens == clean.shared_tokens
+    # With random weights, a few units are not self-contained.
+    assert 0.8 * tokens < details.shared_tokens <= tokens
     assert 0 < details.recomputed_tokens < tokens / 5
 
 
@@ -111,7 +117,9 @@ def test_a_moved_segment_at_full_recompute_matches_transformers(tiny_model, tmp_
         ids = [*range(40, 77), *server.call("/tokenize", {"prompt": DOCUMENT})["tokens"], 9]
         body = {"prompt": ids, "max_tokens": 1, "logprobs": 20, "return_tokens_as_token_ids": True}
         reply = server.call("/v1/completions", body)
-    assert reply["usage"]["prompt_tokens_details"]["recomputed_tokens"] == len(ids) - 38
+    details = reply["usage"]["prompt_tokens_details"]
+    # With random weights, a few units are not self-contained.
+    assert len(ids) / 2 < details["recomputed_tokens"] == details["shared_tokens"] <= len(ids) - 38
     logits = torch.tensor(reference.logits(tiny_model(family), ids, len(ids) - 1)[0, :TOKENS])
     top = reply["choices"][0]["logprobs"]["top_logprobs"][0]
     expected = [logits.log_softmax(0)[int(name.removeprefix("token_id:"))].item() for name in top]
